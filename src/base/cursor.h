@@ -1,0 +1,84 @@
+// The one bounds-checked reader behind every wire decoder. A read past the end gives zeros and
+// sets `overrun`, so a decoder checks once, after a whole row or message.
+#pragma once
+
+#include "base/buffer.h"
+
+typedef struct {
+    const uint8_t *at, *end;
+    bool overrun;
+} Cursor;
+
+static inline Cursor cursor_over(Bytes bytes) {
+    static const uint8_t nothing[1];
+    const uint8_t *start = bytes.data ? bytes.data : nothing;
+    return (Cursor){start, start + bytes.size, false};
+}
+
+static inline size_t cursor_left(const Cursor *cursor) {
+    return (size_t)(cursor->end - cursor->at);
+}
+
+static inline void cursor_fail(Cursor *cursor) {
+    cursor->overrun = true;
+    cursor->at = cursor->end;
+}
+
+// Empty when fewer than `size` bytes are left.
+static inline Bytes cursor_take(Cursor *cursor, uint64_t size) {
+    if (G_UNLIKELY(size > cursor_left(cursor))) {
+        cursor_fail(cursor);
+        return (Bytes){cursor->end, 0};
+    }
+    cursor->at += size;
+    return (Bytes){cursor->at - size, size};
+}
+
+static inline Bytes cursor_rest(Cursor *cursor) {
+    return cursor_take(cursor, cursor_left(cursor));
+}
+
+// An unsigned little-endian integer of up to eight bytes.
+static inline uint64_t cursor_le(Cursor *cursor, size_t width) {
+    uint64_t value = 0;
+    if (G_UNLIKELY(width > cursor_left(cursor) || width > sizeof value)) {
+        cursor_fail(cursor);
+        return 0;
+    }
+    if (__builtin_constant_p(width) || G_UNLIKELY(cursor_left(cursor) < sizeof value)) {
+        memcpy(&value, cursor->at, width);
+    } else if (width) {
+        memcpy(&value, cursor->at, sizeof value);
+        value &= UINT64_MAX >> (64 - 8 * width);
+    }
+    cursor->at += width;
+    return value;
+}
+
+static inline uint64_t cursor_be(Cursor *cursor, size_t width) {
+    uint64_t value = cursor_le(cursor, width);
+    return value ? __builtin_bswap64(value) >> (64 - 8 * width) : 0;
+}
+
+static inline uint8_t cursor_byte(Cursor *cursor) {
+    return (uint8_t)cursor_le(cursor, 1);
+}
+
+// LEB128.
+static inline uint64_t cursor_varint(Cursor *cursor) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = cursor_byte(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    cursor_fail(cursor);
+    return 0;
+}
+
+// Reads a value's low `width` bytes, 1 to 8, as a two's complement number.
+static inline int64_t sign_extend(uint64_t value, size_t width) {
+    unsigned shift = (unsigned)(64 - 8 * width);
+    return (int64_t)(value << shift) >> shift;
+}

@@ -1,0 +1,10 @@
+core_sources += files(
+    'buffer.c',
+    'error.c',
+    'file.c',
+    'float_text.cpp',
+    'socket.c',
+    'spool.c',
+    'stop.c',
+    'text.c',
+)

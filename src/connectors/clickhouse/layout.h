@@ -1,0 +1,40 @@
+// A ClickHouse table's definition, and what a schema would put into each of its columns.
+#pragma once
+
+#include "connectors/clickhouse/session.h"
+#include "connectors/clickhouse/types.h"
+
+#define CH_SIGN_COLUMN "_sign"
+#define CH_VERSION_COLUMN "_version"
+
+typedef enum { ROLE_NONE, ROLE_FIELD, ROLE_VERSION, ROLE_SIGN, ROLE_OP } ChRole;
+
+typedef struct {
+    char *name;
+    ChType type;
+    bool computed;    // MATERIALIZED or ALIAS
+    bool places_row;  // the sorting or partition key depends on it
+    bool sorted_bare; // it is in the sorting key as it is, not inside an expression
+    ChRole role;
+    size_t field; // with ROLE_FIELD
+} ChColumn;
+
+typedef struct {
+    ChColumn *columns;
+    size_t count;
+    char *engine;
+    bool replacing;
+    ChColumn *version, *sign; // the engine's arguments, or NULL
+} ChLayout;
+
+// Gives each column its role. Without a schema, none is a field. ERROR_SCHEMA when there is no
+// such table.
+bool ch_layout_load(ChSession *session, const char *table, const Schema *schema, ChLayout *layout,
+                    Error **err);
+void ch_layout_clear(ChLayout *layout);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChLayout, ch_layout_clear)
+
+// Or NULL.
+const ChColumn *ch_layout_field(const ChLayout *layout, size_t field);
+// Whether the engine keeps the newest version of each row, and a delete can be told.
+bool ch_layout_takes_changes(const ChLayout *layout);

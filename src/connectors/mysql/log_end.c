@@ -1,0 +1,159 @@
+// Positions that come from the server or from a user.
+//
+// A transaction is in the binlog before InnoDB shows it, for seconds under semi-synchronous
+// replication. A copy that began in that gap would miss it, and so would a log read from the end.
+#include "connectors/mysql/position.h"
+#include "connectors/mysql/source.h"
+
+#define PATIENCE (3 * SECONDS)
+
+char **my_binlog_status(MyConnection *connection, Error **err) {
+    bool renamed = !connection->mariadb && connection->release >= 80200;
+    g_auto(GStrv) status =
+        my_query_row(connection, renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS", err);
+    if (status && g_strv_length(status) <= STATUS_IGNORED_DATABASES) {
+        error_set(err, ERROR_CONFIG, "the binlog of MySQL at %s is off", connection->address);
+        return NULL;
+    }
+    return g_steal_pointer(&status);
+}
+
+// MariaDB tells where the last transaction that readers can see ends.
+static bool mariadb_shows(MyConnection *connection, const Position *end, bool *visible,
+                          Error **err) {
+    g_autoptr(MYSQL_RES) result =
+        my_query(connection, "SHOW STATUS LIKE 'binlog\\_snapshot\\_%'", err);
+    Position shown = {0};
+    for (MYSQL_ROW row; result && (row = mysql_fetch_row(result));) {
+        if (g_str_has_suffix(row[0], "file"))
+            shown.file = row[1];
+        else
+            shown.offset = g_ascii_strtoull(row[1], NULL, 10);
+    }
+    g_autofree char *text = position_text(end);
+    *visible = position_reached(&shown, text);
+    return result != NULL;
+}
+
+// The transactions that have an id, or are anonymous, and have not finished committing.
+static bool count_committing(MyConnection *connection, uint64_t *count, Error **err) {
+    g_auto(GStrv) owned = my_query_row(connection, "SELECT @@global.gtid_owned", err);
+    g_auto(GStrv) anonymous =
+        owned ? my_query_row(connection,
+                             "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'", err)
+              : NULL;
+    if (!anonymous)
+        return false;
+    *count = anonymous[0] ? g_ascii_strtoull(anonymous[1], NULL, 10) : 0;
+    for (const char *owner = owned[0]; (owner = strchr(owner, '#')); owner++)
+        ++*count;
+    return true;
+}
+
+typedef struct {
+    uint64_t transactions; // logged after the end that is waited for
+    uint64_t offset;       // up to which they are counted
+} Newer;
+
+static bool count_newer(MyConnection *connection, const char *file, Newer *newer, Error **err) {
+    enum { EVENT_KIND = 2, EVENT_END = 4 };
+    g_autofree char *escaped = g_malloc(2 * strlen(file) + 1);
+    mysql_real_escape_string(connection->mysql, escaped, file, strlen(file));
+    g_autofree char *sql = g_strdup_printf(
+        "SHOW BINLOG EVENTS IN '%s' FROM %" G_GUINT64_FORMAT " LIMIT 2000", escaped, newer->offset);
+    g_autoptr(MYSQL_RES) result = my_query(connection, sql, err);
+    for (MYSQL_ROW row; result && (row = mysql_fetch_row(result));) {
+        newer->transactions += strstr(row[EVENT_KIND], "Gtid") != NULL;
+        newer->offset += (uint32_t)(g_ascii_strtoull(row[EVENT_END], NULL, 10) - newer->offset);
+    }
+    return result != NULL;
+}
+
+// MySQL does not tell, short of a lock or more privileges. But it commits in the log's order: if
+// no more transactions are committing than were logged after our end, all before it are done.
+// It also finishes them all before it opens another file.
+static bool mysql_shows(MyConnection *connection, const Position *end, Newer *newer, bool *visible,
+                        Error **err) {
+    uint64_t committing;
+    if (!count_committing(connection, &committing, err))
+        return false;
+    if ((*visible = committing <= newer->transactions))
+        return true;
+    g_auto(GStrv) status = my_binlog_status(connection, err);
+    *visible = status && strcmp(status[STATUS_FILE], end->file) != 0;
+    return status && (*visible || count_newer(connection, end->file, newer, err));
+}
+
+static bool wait_until_visible(MyConnection *connection, const Position *end, Error **err) {
+    Newer newer = {0, end->offset};
+    gint64 complain_at = g_get_monotonic_time() + PATIENCE;
+    for (int pause_ms = 1;; pause_ms = MIN(2 * pause_ms, 100)) {
+        bool visible;
+        if (!(connection->mariadb ? mariadb_shows(connection, end, &visible, err)
+                                  : mysql_shows(connection, end, &newer, &visible, err)))
+            return false;
+        if (visible)
+            return true;
+        if (g_get_monotonic_time() > complain_at) {
+            g_message("waiting for MySQL at %s to finish committing what it has logged",
+                      connection->address);
+            complain_at += 10 * PATIENCE;
+        }
+        if (!stop_sleep(connection->stop, pause_ms, err))
+            return false;
+    }
+}
+
+char *my_log_end(Source *source, Error **err) {
+    MyConnection *connection = (MyConnection *)source;
+    g_auto(GStrv) status = my_binlog_status(connection, err);
+    if (!status)
+        return NULL;
+    g_auto(Position) end = {
+        .file = g_strdup(status[STATUS_FILE]),
+        .offset = g_ascii_strtoull(status[STATUS_OFFSET], NULL, 10),
+        .server = g_strdup(connection->server),
+    };
+    if (!wait_until_visible(connection, &end, err))
+        return NULL;
+    // Read last, the set has all that precedes the offset. What it has beyond, the log brings next.
+    if (connection->has_gtids) {
+        g_auto(GStrv) executed = my_query_row(connection,
+                                              connection->mariadb ? "SELECT @@gtid_binlog_pos"
+                                                                  : "SELECT @@global.gtid_executed",
+                                              err);
+        if (!executed)
+            return NULL;
+        end.gtids = gtid_set_parse(executed[0], connection->mariadb);
+    }
+    return position_text(&end);
+}
+
+// MariaDB can tell the GTIDs at an offset, which a failover will need.
+static bool add_mariadb_gtids(MyConnection *connection, Position *position, Error **err) {
+    g_auto(Buffer) sql = {0};
+    buffer_put_text(&sql, "SELECT IFNULL(BINLOG_GTID_POS(");
+    sql_put_literal(&sql, "utf8mb4", bytes_of(position->file));
+    buffer_printf(&sql, ", %" G_GUINT64_FORMAT "), 'none')", position->offset);
+    g_auto(GStrv) row = my_query_row(connection, buffer_string(&sql), err);
+    if (row)
+        position->gtids = gtid_set_parse(row[0], true);
+    return row != NULL;
+}
+
+char *my_parse_position(Source *source, const char *text, Error **err) {
+    MyConnection *connection = (MyConnection *)source;
+    g_auto(Position) position = {.gtids = gtid_set_parse(text, connection->mariadb)};
+    if (!*text || (!position.gtids && !position_parse(text, connection->mariadb, &position))) {
+        error_set(err, ERROR_CONFIG, "'%s' is not a position of %s", text, source->version);
+        error_set_hint(err,
+                       "Give `now`, a file and offset such as binlog.000003:1234, or a GTID set "
+                       "of what the target already has");
+        return NULL;
+    }
+    if (!position.server)
+        position.server = g_strdup(connection->server);
+    if (connection->mariadb && !position.gtids && !add_mariadb_gtids(connection, &position, err))
+        return NULL;
+    return position_text(&position);
+}

@@ -1,0 +1,116 @@
+// Reads rows with prepared statements: the binary protocol costs the server half of what text
+// does, and keeps every digit of a FLOAT.
+#include "connectors/mysql/result.h"
+#include "connectors/mysql/source.h"
+
+#define KEYS_PER_QUERY 500
+#define ROWS_PER_SIZE_CHECK 32
+
+typedef struct {
+    Packets packets;
+    ResultDecoder *decoder;
+    Batch *batch;
+    BatchSink *sink; // or NULL to keep every row in the batch
+    void *context;
+} Reading;
+
+static bool fail_changed(Error **err) {
+    return FAIL(err, ERROR_SCHEMA, "the table's columns have changed");
+}
+
+// MariaDB leaves the definitions out of a result when they are those that it sent on preparing.
+static bool read_definitions(Reading *reading, Error **err) {
+    Bytes packet;
+    for (size_t field = 0; packets_read(&reading->packets, &packet, err); field++) {
+        if (packet_is_end(packet))
+            return true;
+        if (!result_column_matches(reading->decoder, field, packet))
+            return fail_changed(err);
+    }
+    return false;
+}
+
+static bool read_rows(Reading *reading, Error **err) {
+    Batch *batch = reading->batch;
+    for (Bytes packet;;) {
+        bool is_row = packets_take(&reading->packets, &packet) ||
+                      packets_read(&reading->packets, &packet, err);
+        if (!is_row)
+            return false;
+        if (packet_is_error(packet))
+            return packets_fail(&reading->packets, packet, err);
+        if (packet_is_end(packet))
+            return true;
+        if (!result_decode_row(reading->decoder, packet, batch))
+            return fail_changed(err);
+        bool worth_checking = batch->rows % ROWS_PER_SIZE_CHECK == 0 || packet.size > 4 * KIB;
+        if (worth_checking && reading->sink && batch_is_full(batch)) {
+            if (!reading->sink(reading->context, batch, err))
+                return false;
+            batch_reset(batch);
+        }
+    }
+}
+
+static bool run_statement(Reading *reading, Bytes sql, Error **err) {
+    Packets *packets = &reading->packets;
+    Bytes reply;
+    if (!packets_send(packets, COM_STMT_PREPARE, sql, err) || !packets_read(packets, &reply, err))
+        return false;
+    Cursor prepared = cursor_over(reply);
+    cursor_byte(&prepared);
+    uint8_t execute[9] = {[5] = 1}; // the statement's id, no cursor, one iteration
+    memcpy(execute, &(uint32_t){(uint32_t)cursor_le(&prepared, 4)}, sizeof(uint32_t));
+    return read_definitions(reading, err) &&
+           packets_send(packets, COM_STMT_EXECUTE, (Bytes){execute, sizeof execute}, err) &&
+           packets_read(packets, &reply, err) && read_definitions(reading, err) &&
+           read_rows(reading, err) &&
+           packets_send(packets, COM_STMT_CLOSE, (Bytes){execute, sizeof(uint32_t)}, err);
+}
+
+static bool run_select(MyConnection *connection, const MyTable *table, Buffer *sql, Reading reading,
+                       Error **err) {
+    g_debug("MySQL: %.2000s", buffer_string(sql));
+    g_autoptr(ResultDecoder) decoder = reading.decoder = result_decoder_new(table);
+    reading.packets = packets_open(connection);
+    bool read = run_statement(&reading, buffer_bytes(sql), err);
+    packets_clear(&reading.packets);
+    return read;
+}
+
+static void put_select(Buffer *sql, const MyTable *table) {
+    for (size_t i = 0; i < table->schema->field_count; i++) {
+        const MyColumn *column = &table->columns[table->schema->fields[i].id];
+        bool as_stored = column->kind == MY_UUID || column->kind == MY_INET;
+        buffer_put_text(sql, i ? ", " : "SELECT ");
+        buffer_put_text(sql, as_stored ? "CAST(" : "");
+        sql_put_name(sql, column->name);
+        buffer_put_text(sql, as_stored ? " AS BINARY)" : "");
+    }
+}
+
+bool my_read(Source *source, const Range *range, Batch *batch, BatchSink *sink, void *context,
+             Error **err) {
+    MyConnection *connection = (MyConnection *)source;
+    g_autoptr(MyTable) table = my_table_open(connection, batch->schema, err);
+    if (!table)
+        return false;
+    g_auto(Buffer) sql = {0};
+    put_select(&sql, table);
+    my_put_range(&sql, table, range);
+    return run_select(connection, table, &sql,
+                      (Reading){.batch = batch, .sink = sink, .context = context}, err);
+}
+
+bool my_fetch(Source *source, const Batch *keys, Batch *found, Error **err) {
+    MyConnection *connection = (MyConnection *)source;
+    g_autoptr(MyTable) table = my_table_open(connection, keys->schema, err);
+    for (size_t first = 0; table && first < keys->rows; first += KEYS_PER_QUERY) {
+        g_auto(Buffer) sql = {0};
+        put_select(&sql, table);
+        my_put_keys(&sql, table, keys, first, MIN(keys->rows, first + KEYS_PER_QUERY));
+        if (!run_select(connection, table, &sql, (Reading){.batch = found}, err))
+            return false;
+    }
+    return table != NULL;
+}

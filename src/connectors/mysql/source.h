@@ -1,0 +1,49 @@
+// The functions behind my_source_ops. model/source.h states what each must do.
+#pragma once
+
+#include "connectors/mysql/packets.h"
+#include "connectors/mysql/statement.h"
+#include "connectors/mysql/table.h"
+
+// catalog.c
+bool my_list(Source *source, GPtrArray *tables, GPtrArray *views, Error **err);
+bool my_describe(Source *source, const GPtrArray *tables, GPtrArray *infos, Error **err);
+// As EventsSettings.reaches_further.
+bool my_write_reaches_further(MyConnection *connection, const Statement *write, bool *further,
+                              Error **err);
+
+// charset_query.c
+// A table whose columns have their character sets.
+MyTable *my_table_open(MyConnection *connection, const Schema *schema, Error **err);
+
+// checks.c
+bool my_check_log(Source *source, Findings *findings, Error **err);
+
+// ranges.c
+bool my_cut(Source *source, const Schema *schema, const char *after, uint64_t rows,
+            uint64_t table_rows, char **bound, Error **err);
+// Appends FROM and WHERE.
+void my_put_range(Buffer *sql, const MyTable *table, const Range *range);
+// Appends FROM and a WHERE for the keys of these rows.
+void my_put_keys(Buffer *sql, const MyTable *table, const Batch *keys, size_t first, size_t end);
+
+// reader.c
+bool my_read(Source *source, const Range *range, Batch *batch, BatchSink *sink, void *context,
+             Error **err);
+bool my_fetch(Source *source, const Batch *keys, Batch *found, Error **err);
+
+// log_end.c
+enum { STATUS_FILE, STATUS_OFFSET, STATUS_ONLY_DATABASES, STATUS_IGNORED_DATABASES };
+char **my_binlog_status(MyConnection *connection, Error **err);
+char *my_log_end(Source *source, Error **err);
+char *my_parse_position(Source *source, const char *text, Error **err);
+
+// binlog.c
+bool my_request_file(Packets *packets, const char *file, uint64_t offset, uint32_t server_id,
+                     Error **err);
+Log *my_log_open(Source *source, const char *job_id, const char *position, LogSink *sink,
+                 Error **err);
+bool my_log_read(Log *log, int timeout_ms, int wake_fd, Error **err);
+char *my_log_position(const Log *log);
+bool my_log_reached(const Log *log, const char *position);
+void my_log_close(Log *log);

@@ -1,0 +1,174 @@
+#include "engine/copy.h"
+
+#include "base/text.h"
+
+// A range is a query of a second or so: short for the source, and a sizeable part for the target.
+#define RANGE_BYTES (64 * MIB)
+#define MOST_RANGE_ROWS 500000
+#define FEWEST_RANGE_ROWS 50000 // where the rows are not huge
+#define LONGEST_SMALL_INSERT (1 * SECONDS)
+
+typedef struct {
+    Links *links;
+    Table *table;
+    unsigned epoch;
+    GPtrArray *pieces; // claimed; they are freed when the epoch ends
+    Writer *writer;
+    uint64_t version;
+    uint64_t rows;
+} Copy;
+
+Piece *copy_next_piece(const Table *table) {
+    const GPtrArray *pieces = table->state->pieces;
+    for (size_t i = 0; i < pieces->len; i++) {
+        if (!((Piece *)pieces->pdata[i])->claimed)
+            return pieces->pdata[i];
+    }
+    return NULL;
+}
+
+// Ranges shrink towards the table's end, so that the workers finish together.
+static uint64_t range_rows(const Run *run, const Table *table) {
+    const TableState *state = table->state;
+    uint64_t row_bytes = MAX(table->bytes_expected / MAX(state->rows_expected, 1), 1);
+    uint64_t most = CLAMP(RANGE_BYTES / row_bytes, 1, MOST_RANGE_ROWS);
+    uint64_t left = state->rows_expected - MIN(state->rows_expected, table->rows_cut);
+    // Past the estimate by far, it was simply wrong.
+    if (table->rows_cut > state->rows_expected + state->rows_expected / 4)
+        left = table->rows_cut;
+    return MIN(MAX(left / (uint64_t)run->threads, FEWEST_RANGE_ROWS), most);
+}
+
+static bool check_epoch(const Copy *copy, Error **err) {
+    return copy->table->epoch == copy->epoch || FAIL(err, ERROR_SCHEMA, "the rebuild was given up");
+}
+
+// Cuts a range of the usual size off an open-ended piece, and leaves the rest for others.
+static bool narrow(Copy *copy, const Schema *schema, Piece *piece, Range *range, Error **err) {
+    Run *run = copy->links->run;
+    Table *table = copy->table;
+    g_mutex_lock(&run->mutex);
+    if (table->epoch == copy->epoch)
+        *range = (Range){g_strdup(piece->range.after), g_strdup(piece->range.until)};
+    int64_t chosen = table->entry->options.chunk_rows;
+    uint64_t rows = chosen ? (uint64_t)chosen : range_rows(run, table);
+    uint64_t table_rows = table->state->rows_expected;
+    g_mutex_unlock(&run->mutex);
+    Source *source = copy->links->source;
+    if (!check_epoch(copy, err))
+        return false;
+    if (range->until)
+        return true;
+    if (!source->ops->cut(source, schema, range->after, rows, table_rows, &range->until, err))
+        return false;
+    RUN_LOCKED(run);
+    if (range->until && table->epoch == copy->epoch) {
+        text_replace(&piece->range.until, range->until);
+        table_state_add_piece(table->state, range->until, NULL);
+        table->rows_cut += rows;
+        table->was_cut = true;
+        g_cond_broadcast(&run->changed);
+    }
+    return true;
+}
+
+static bool write_batch(void *context, Batch *batch, Error **err) {
+    Copy *copy = context;
+    uint64_t *restrict versions = batch->versions;
+    for (size_t row = 0, rows = batch->rows, version = copy->version; row < rows; row++)
+        versions[row] = version;
+    copy->rows += batch->rows;
+    copy->table->rows_in_flight += batch->rows;
+    return check_epoch(copy, err) && copy->writer->ops->write(copy->writer, batch, err);
+}
+
+static bool read_piece(Copy *copy, Piece *piece, Batch *batch, Error **err) {
+    Source *source = copy->links->source;
+    Range range = {0};
+    bool read = narrow(copy, batch->schema, piece, &range, err) &&
+                source->ops->read(source, &range, batch, write_batch, copy, err);
+    g_free(range.after);
+    g_free(range.until);
+    return read;
+}
+
+// Small ranges, as `chunk_rows` may ask for, must not become as many small inserts.
+static Piece *claim_another(Copy *copy, uint64_t rows, gint64 began) {
+    RUN_LOCKED(copy->links->run);
+    bool wanted = copy->table->epoch == copy->epoch && copy->table->entry->options.chunk_rows &&
+                  rows < MOST_RANGE_ROWS && g_get_monotonic_time() - began < LONGEST_SMALL_INSERT;
+    Piece *piece = wanted ? copy_next_piece(copy->table) : NULL;
+    if (piece) {
+        piece->claimed = true;
+        g_ptr_array_add(copy->pieces, piece);
+    }
+    return piece;
+}
+
+static Schema *open_writer(Copy *copy, Error **err) {
+    Run *run = copy->links->run;
+    Table *table = copy->table;
+    g_mutex_lock(&run->mutex);
+    g_autoptr(Schema) schema = schema_ref(table->state->schema);
+    g_autofree char *name = run_destination_name(run, table);
+    Destination destination = {name, schema, table->entry->options.unfit, table->state->made};
+    copy->version = version_of(table->state->generation, 0);
+    bool must_wait = table->must_wait;
+    g_mutex_unlock(&run->mutex);
+
+    g_autofree char *visible = must_wait ? links_log_end(copy->links, err) : NULL;
+    Target *target = (!must_wait || visible) && links_source(copy->links, err)
+                         ? links_target(copy->links, err)
+                         : NULL;
+    if (!target || !(copy->writer = target->ops->writer_open(target, &destination, err)))
+        return NULL;
+    RUN_LOCKED(run);
+    table->must_wait = false;
+    table->state->resumable = copy->writer->idempotent;
+    return g_steal_pointer(&schema);
+}
+
+static bool run_insert(Copy *copy, Piece *piece, Error **err) {
+    g_autoptr(Schema) schema = open_writer(copy, err);
+    if (!schema)
+        return false;
+    g_autoptr(Batch) batch = batch_new(schema);
+    for (gint64 began = g_get_monotonic_time(); piece;
+         piece = claim_another(copy, copy->rows + batch->rows, began)) {
+        if (!read_piece(copy, piece, batch, err))
+            return false;
+    }
+    return write_batch(copy, batch, err) && copy->writer->ops->commit(copy->writer, err);
+}
+
+static void settle(Copy *copy, bool committed, const Error *error) {
+    Run *run = copy->links->run;
+    Table *table = copy->table;
+    RUN_LOCKED(run);
+    table->rows_in_flight -= copy->rows;
+    if (table->epoch != copy->epoch)
+        return;
+    for (size_t i = 0; i < copy->pieces->len; i++) {
+        if (committed)
+            g_ptr_array_remove(table->state->pieces, copy->pieces->pdata[i]);
+        else
+            ((Piece *)copy->pieces->pdata[i])->claimed = false;
+    }
+    if (committed) {
+        run_count(table, (Tally){copy->rows, 0, copy->writer->unfit, copy->writer->zero_dates});
+        run->needs_save = true;
+    } else if (copy->rows && !copy->writer->idempotent && error->kind == ERROR_RETRY &&
+               !stop_requested(run->winding)) {
+        run_rebuild(run, table, "its copy was interrupted, and rows must not be written twice");
+    }
+}
+
+bool copy_pieces(Links *links, Table *table, unsigned epoch, Piece *piece, Error **err) {
+    g_autoptr(GPtrArray) pieces = g_ptr_array_new();
+    g_ptr_array_add(pieces, piece);
+    Copy copy = {links, table, epoch, pieces, .writer = NULL};
+    bool committed = run_insert(&copy, piece, err);
+    settle(&copy, committed, *err);
+    g_clear_pointer(&copy.writer, writer_close);
+    return committed;
+}

@@ -1,0 +1,241 @@
+#include "engine/rebuild.h"
+
+#include "base/text.h"
+
+typedef struct {
+    Links *links;
+    Table *table;
+    BeginKind kind;
+    char *start;
+    TableInfo *info;
+    TableFacts live, created;
+    Verdict verdict;
+    uint32_t generation;
+    bool in_shadow;
+    char *keep_as;
+} Rebuild;
+
+static void rebuild_clear(Rebuild *rebuild) {
+    table_info_free(rebuild->info);
+    table_facts_clear(&rebuild->live);
+    table_facts_clear(&rebuild->created);
+    g_clear_pointer(&rebuild->verdict.schema, schema_unref);
+    g_free(rebuild->start);
+    g_free(rebuild->keep_as);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rebuild, rebuild_clear)
+
+// Leaves `*info` NULL when the source has no such table.
+static bool describe(Links *links, const Table *table, TableInfo **info, Error **err) {
+    Source *source = links_source(links, err);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_ptr_array_add(names, &table->state->source);
+    g_autoptr(GPtrArray) infos = g_ptr_array_new_with_free_func((GDestroyNotify)table_info_free);
+    if (!source || !source->ops->describe(source, names, infos, err))
+        return false;
+    const TableInfo *found = infos->pdata[0];
+    if (found && (!found->is_view || table->entry->pattern->is_name))
+        *info = g_steal_pointer(&infos->pdata[0]);
+    return true;
+}
+
+static Table *table_written_to(Run *run, const char *target_name) {
+    RUN_LOCKED(run);
+    return g_hash_table_lookup(run->tables_by_target, target_name);
+}
+
+static bool vet(Rebuild *rebuild, Target *target, Error **err) {
+    Run *run = rebuild->links->run;
+    const TableState *state = rebuild->table->state;
+    if (table_written_to(run, state->target) != rebuild->table) {
+        error_set(err, ERROR_CONFIG, "another table of the job is written to %s", state->target);
+        return HINT(err, "Give them different names with `as`");
+    }
+    Purpose purpose = !run->options->follow          ? PURPOSE_COPY
+                      : rebuild->kind == BEGIN_EMPTY ? PURPOSE_FOLLOW
+                                                     : PURPOSE_SYNC;
+    Candidate candidate = {purpose,        rebuild->table->entry, rebuild->info,    state->target,
+                           &rebuild->live, run->state->id,        state->target_id, state->made};
+    g_autoptr(GPtrArray) findings = findings_new();
+    if (!target->ops->inspect(target, state->target, &rebuild->live, err) ||
+        !vet_table(&candidate, target, findings, &rebuild->verdict, err))
+        return false;
+    const Finding *problem = findings_problem(findings, 0);
+    if (!problem)
+        return true;
+    error_set(err, ERROR_CONFIG, "%s", problem->message);
+    return problem->fix && HINT(err, "%s", problem->fix);
+}
+
+// A sync's first copy loads in place. `copy` never shows a half-loaded table.
+static bool needs_shadow(const Rebuild *rebuild) {
+    if (rebuild->kind == BEGIN_EMPTY)
+        return false;
+    if (!rebuild->links->run->options->follow)
+        return true;
+    const TableState *state = rebuild->table->state;
+    bool untouched = !rebuild->live.has_rows && g_strcmp0(rebuild->live.id, state->target_id) != 0;
+    return rebuild->live.id && (rebuild->verdict.made || !untouched);
+}
+
+// Above any version in the table, whoever wrote it.
+static bool choose_generation(Rebuild *rebuild, Target *target, Error **err) {
+    const TableState *state = rebuild->table->state;
+    uint64_t highest = 0;
+    if (rebuild->live.has_rows && !target->ops->max_version(target, state->target, &highest, err))
+        return false;
+    rebuild->generation = MAX((uint32_t)(highest >> VERSION_COUNTER_BITS), state->generation) + 1;
+    if (rebuild->generation <= VERSION_MAX_GENERATION)
+        return true;
+    rebuild->generation = 1; // a swap leaves no old version behind
+    if (rebuild->in_shadow && (rebuild->verdict.made || !rebuild->links->run->options->follow))
+        return true;
+    error_set(err, ERROR_FAILED, "the target table holds versions too high to be overwritten");
+    return HINT(err, "Empty it, or let the job create it");
+}
+
+// TABLE_old, unless that is a table in its own right.
+static bool choose_kept_name(Rebuild *rebuild, Target *target, Error **err) {
+    Run *run = rebuild->links->run;
+    const TableState *state = rebuild->table->state;
+    if (run->options->follow || !rebuild->live.id || rebuild->table->entry->options.keep == 0)
+        return true;
+    static const char *const suffixes[] = {"_old", "_old_tailrace"};
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *name = g_strconcat(state->target, suffixes[i], NULL);
+        g_auto(TableFacts) facts = {0};
+        if (!target->ops->inspect(target, name, &facts, err))
+            return false;
+        if (!table_written_to(run, name) &&
+            (!facts.id || g_strcmp0(facts.id, state->kept_id) == 0)) {
+            rebuild->keep_as = g_steal_pointer(&name);
+            return true;
+        }
+    }
+    error_set(err, ERROR_CONFIG, "the earlier copy cannot be kept: %s_old is not the job's",
+              state->target);
+    return HINT(err, "Rename that table, or set `keep: 0`");
+}
+
+static bool create(Rebuild *rebuild, Target *target, Error **err) {
+    const State *job = rebuild->links->run->state;
+    const TableState *state = rebuild->table->state;
+    g_autofree char *shadow = state_shadow_name(job, state->target);
+    // A run that died may have left one, without having saved that it did.
+    if ((rebuild->in_shadow || state->shadow_id) && !target->ops->drop(target, shadow, err))
+        return false;
+    if (rebuild->live.id && !rebuild->in_shadow)
+        return true;
+    Destination destination = {rebuild->in_shadow ? shadow : state->target, rebuild->verdict.schema,
+                               .made = rebuild->verdict.made};
+    return target->ops->create(target, &destination, rebuild->live.id ? state->target : NULL,
+                               job->id, err) &&
+           target->ops->inspect(target, destination.name, &rebuild->created, err);
+}
+
+static void record_tables(const Rebuild *rebuild, TableState *state) {
+    bool created_live = rebuild->created.id && !rebuild->in_shadow;
+    text_replace(&state->target_id, created_live ? rebuild->created.id : rebuild->live.id);
+    text_replace(&state->shadow_id, rebuild->in_shadow ? rebuild->created.id : NULL);
+    text_replace(&state->keep_as, rebuild->keep_as);
+    state->made = rebuild->verdict.made;
+    state->generation = rebuild->generation;
+    state->dirty = true;
+}
+
+static void install(Rebuild *rebuild, unsigned epoch) {
+    Run *run = rebuild->links->run;
+    Table *table = rebuild->table;
+    TableState *state = table->state;
+    RUN_LOCKED(run);
+    record_tables(rebuild, state);
+    run->needs_save = true;
+    if (table->epoch != epoch)
+        return; // the log has changed it meanwhile
+    g_clear_pointer(&state->schema, schema_unref);
+    state->schema = g_steal_pointer(&rebuild->verdict.schema);
+    state->schema_dirty = true;
+    state->counter = table->rows_cut = 0;
+    state->resumable = table->was_cut = false;
+    state->copied_in = run->state->run;
+    state->rows_expected = rebuild->info->rows;
+    state->tally = (Tally){0};
+    table->bytes_expected = rebuild->info->bytes;
+    if (rebuild->kind == BEGIN_EMPTY) {
+        table_state_leave(state, PHASE_LIVE, NULL);
+    } else if (rebuild->start) {
+        table->joins_at = g_steal_pointer(&rebuild->start);
+        g_ptr_array_add(run->for_follower, table);
+        run_wake_follower(run);
+    } else {
+        state->phase = PHASE_LOADING;
+        table_state_add_piece(state, NULL, NULL);
+    }
+}
+
+static bool note_missing(Run *run, Table *table, unsigned epoch, Error **err) {
+    if (!run->options->follow)
+        return FAIL(err, ERROR_FAILED, "the source no longer has it");
+    RUN_LOCKED(run);
+    if (table->epoch != epoch)
+        return true;
+    if (table->state->target_id)
+        g_message("%s is gone from the source; its rows stay in the target",
+                  table->state->source.name);
+    run_leave(run, table, PHASE_DROPPED, NULL);
+    return true;
+}
+
+// The position comes before the schema: DDL in between is then in the log, and begins this again.
+bool rebuild_begin(Links *links, Table *table, unsigned epoch, BeginKind kind, Error **err) {
+    Run *run = links->run;
+    g_auto(Rebuild) rebuild = {links, table, kind, .start = NULL};
+    if (run->options->follow && kind == BEGIN_LOAD && !(rebuild.start = links_log_end(links, err)))
+        return false;
+    if (!describe(links, table, &rebuild.info, err))
+        return false;
+    if (!rebuild.info)
+        return note_missing(run, table, epoch, err);
+    Target *target = links_target(links, err);
+    if (!target || !vet(&rebuild, target, err))
+        return false;
+    rebuild.in_shadow = needs_shadow(&rebuild);
+    if (run->options->schema_only)
+        return rebuild.live.id || create(&rebuild, target, err);
+    if (!choose_generation(&rebuild, target, err) || !choose_kept_name(&rebuild, target, err) ||
+        !create(&rebuild, target, err))
+        return false;
+    install(&rebuild, epoch);
+    return true;
+}
+
+// Without the log, only the catalog can tell that DDL came between two ranges.
+static bool check_unchanged(Links *links, const Table *table, Error **err) {
+    g_autoptr(TableInfo) info = NULL;
+    if (!describe(links, table, &info, err))
+        return false;
+    return (info && json_equal(info->schema->native, table->state->schema->native)) ||
+           FAIL(err, ERROR_SCHEMA, "its columns changed while it was being copied");
+}
+
+bool rebuild_finish(Links *links, Table *table, unsigned epoch, Error **err) {
+    Run *run = links->run;
+    bool follow = run->options->follow;
+    g_autofree char *end = follow ? links_log_end(links, err) : NULL;
+    if (follow ? !end : table->was_cut && !check_unchanged(links, table, err))
+        return false;
+    RUN_LOCKED(run);
+    TableState *state = table->state;
+    if (table->epoch != epoch)
+        return true;
+    state->phase = PHASE_DRAINING;
+    state->end = g_steal_pointer(&end);
+    state->dirty = run->needs_save = true;
+    if (follow) {
+        g_ptr_array_add(run->for_follower, table);
+        run_wake_follower(run);
+    } else {
+        state->intent = INTENT_SWAP;
+    }
+    return true;
+}

@@ -1,0 +1,154 @@
+#include "engine/resume.h"
+
+#include "base/text.h"
+
+#define COPY_RESUMES_WITHIN ((int64_t)6 * 3600)
+
+static void make_stale(TableState *table, const char *reason) {
+    if (reason && table_state_follows(table))
+        g_message("%s: rebuilding, because %s", table->source.name, reason);
+    table_state_leave(table, PHASE_STALE, reason);
+}
+
+static bool copy_goes_on(const State *state, const PlannedTable *planned, const TableState *table) {
+    if (!planned->intact || table_state_follows(table) ||
+        table->copied_in < state->unfinished_copy || !table->schema || !planned->verdict.schema ||
+        !schema_equal(table->schema, planned->verdict.schema))
+        return false;
+    return table->phase == PHASE_COPIED || table->phase == PHASE_DRAINING ||
+           (table->phase == PHASE_LOADING && table->resumable);
+}
+
+static void resume_copy(Run *run, const Plan *plan) {
+    State *state = run->state;
+    if (state->unfinished_copy &&
+        g_get_real_time() / SECONDS - state->saved_at < COPY_RESUMES_WITHIN)
+        g_message("resuming the copy that was interrupted");
+    else
+        state->unfinished_copy = state->run;
+    for (size_t i = 0; i < plan->tables->len; i++) {
+        Table *table = run->tables->pdata[i];
+        table->was_cut = true;
+        if (!copy_goes_on(state, plan->tables->pdata[i], table->state))
+            make_stale(table->state, NULL);
+    }
+}
+
+// The new server may order commits differently. A replay would then give changes other versions
+// than those that the target got after the last checkpoint.
+static bool survives_failover(Links *links, const TableState *table, bool *survives, Error **err) {
+    const Checkpoint *checkpoint = &links->run->state->checkpoint;
+    *survives = table->phase == PHASE_LIVE && !table->intent && checkpoint->ordinal == 0 &&
+                strcmp(checkpoint->restart, checkpoint->delivered) == 0;
+    uint64_t highest = 0;
+    if (*survives && !links->target->ops->max_version(links->target, table->target, &highest, err))
+        return false;
+    *survives &= highest <= version_of(table->generation, table->counter);
+    return true;
+}
+
+static bool resume_tables(Links *links, const Plan *plan, const char *lost_log, Error **err) {
+    for (size_t i = 0; i < plan->tables->len; i++) {
+        TableState *table = ((Table *)links->run->tables->pdata[i])->state;
+        bool survives = true;
+        if (!((PlannedTable *)plan->tables->pdata[i])->continues)
+            make_stale(table, table_state_follows(table)
+                                  ? "its options or its target table have changed"
+                                  : NULL);
+        else if (lost_log)
+            make_stale(table, lost_log);
+        else if (plan->kinship == KIN_SUCCESSOR && !survives_failover(links, table, &survives, err))
+            return false;
+        if (!survives)
+            make_stale(table, "the source failed over while changes were in flight");
+    }
+    return true;
+}
+
+// A table that was made after the plan and before the log's end is in neither.
+static bool add_late_tables(Links *links, Error **err) {
+    Run *run = links->run;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func((GDestroyNotify)table_name_free);
+    g_autoptr(GPtrArray) views = g_ptr_array_new_with_free_func((GDestroyNotify)table_name_free);
+    if (!links->source->ops->list(links->source, names, views, err))
+        return false;
+    for (size_t i = 0; i < names->len; i++) {
+        const TableName *name = names->pdata[i];
+        const TableEntry *entry = g_hash_table_contains(run->tables_by_name, name)
+                                      ? NULL
+                                      : plan_select(run->job, run->default_space, name, false);
+        if (entry)
+            make_stale(run_add_table(run, name, entry)->state, NULL);
+    }
+    return true;
+}
+
+static bool choose_position(Links *links, const char *lost_log, Error **err) {
+    Run *run = links->run;
+    Checkpoint *checkpoint = &run->state->checkpoint;
+    const char *from = run->options->from;
+    if (!(run->goal = links_log_end(links, err)))
+        return false;
+    for (size_t i = 0; i < run->tables->len; i++) {
+        if (table_state_follows(((Table *)run->tables->pdata[i])->state)) {
+            if (from)
+                g_message("the job has a position of its own, so --from is not used");
+            return true;
+        }
+    }
+    run->copies_nothing = from && !checkpoint->restart && !lost_log;
+    checkpoint_clear(checkpoint);
+    checkpoint->restart = run->copies_nothing && g_ascii_strcasecmp(from, "now") != 0
+                              ? links->source->ops->parse_position(links->source, from, err)
+                              : g_strdup(run->goal);
+    checkpoint->delivered = g_strdup(checkpoint->restart);
+    run->state->current_at = 0;
+    return checkpoint->restart && add_late_tables(links, err);
+}
+
+// The checkpoint is about to move on without the tables that this run leaves out.
+static void leave_others_behind(Run *run, const char *reason) {
+    g_autoptr(GPtrArray) tables = state_tables(run->state);
+    for (size_t i = 0; i < tables->len; i++) {
+        TableState *table = tables->pdata[i];
+        if (table_state_follows(table) &&
+            !g_hash_table_contains(run->tables_by_name, &table->source))
+            table_state_leave(table, PHASE_STALE, reason);
+    }
+}
+
+bool resume_run(Links *links, const Plan *plan, const char *lost_log, Error **err) {
+    Run *run = links->run;
+    State *state = run->state;
+    state->run++;
+    state->ended = false;
+    g_clear_pointer(&state->waiting, g_free);
+    text_replace(&state->source_identity, links->source->identity);
+    for (size_t i = 0; i < plan->tables->len; i++) {
+        const PlannedTable *planned = plan->tables->pdata[i];
+        Table *table = run_add_table(run, planned->source, planned->entry);
+        table->rows_cut = table->state->tally.rows_copied;
+        table->bytes_expected = planned->info ? planned->info->bytes : 0;
+        if (!planned->intact && table_state_follows(table->state) && !run->options->follow)
+            make_stale(table->state, NULL);
+        if (planned->info && !planned->continues && !run->options->schema_only)
+            table->state->rows_expected = planned->info->rows;
+    }
+    if (plan->kinship == KIN_SUCCESSOR)
+        g_message("the source is now another server with the same history");
+    if (run->options->follow) {
+        state->unfinished_copy = 0;
+        leave_others_behind(run, "a run left it out");
+        return resume_tables(links, plan, lost_log, err) && choose_position(links, lost_log, err);
+    }
+    if (!run->options->schema_only)
+        resume_copy(run, plan);
+    if (plan->kinship == KIN_SUCCESSOR) { // only a sync can tell which tables survive that
+        g_autoptr(GPtrArray) tables = state_tables(state);
+        for (size_t i = 0; i < tables->len; i++) {
+            if (table_state_follows(tables->pdata[i]))
+                table_state_leave(tables->pdata[i], PHASE_STALE, "the source failed over");
+        }
+    }
+    return true;
+}

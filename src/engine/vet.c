@@ -1,0 +1,200 @@
+#include "engine/vet.h"
+
+#include "base/text.h"
+
+static Finding *add_problem_at_entry(const Candidate *candidate, Findings *findings,
+                                     const char *option, const char *column, const char *problem) {
+    const char *place = candidate->entry->place;
+    return findings_add(findings, FINDING_PROBLEM, "%s%s`%s` names the column %s, %s",
+                        place ? place : "", place ? ": " : "", option, column, problem);
+}
+
+// A pattern or a default speaks for many tables, of which only some may have the column.
+static int find_column(const Candidate *candidate, const char *option, const char *name,
+                       bool required, Findings *findings) {
+    const Schema *source = candidate->info->schema;
+    int index = schema_find(source, name);
+    if (index >= 0 || !required)
+        return index;
+    g_autofree const char **names = g_new0(const char *, source->field_count + 1);
+    for (size_t i = 0; i < source->field_count; i++)
+        names[i] = source->fields[i].name;
+    const char *closest = text_closest(name, names);
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    Finding *finding =
+        add_problem_at_entry(candidate, findings, option, name, "which the table lacks");
+    if (closest)
+        finding_set_fix(finding, "Did you mean '%s'?", closest);
+    else
+        finding_set_fix(finding, "Its columns are: %s", all);
+    return -1;
+}
+
+typedef struct {
+    bool taken, in_key;
+    const char *type;
+    size_t index; // in the new schema
+} Choice;
+
+static void choose_columns(const Candidate *candidate, Choice *choices, Findings *findings) {
+    const TableOptions *options = &candidate->entry->options;
+    int index;
+    for (size_t i = 0; i < candidate->info->schema->field_count; i++)
+        choices[i].taken = !options->columns;
+    for (char **name = options->columns; name && *name; name++) {
+        if ((index = find_column(candidate, "columns", *name, true, findings)) >= 0)
+            choices[index].taken = true;
+    }
+    for (char **name = options->exclude_columns; name && *name; name++) {
+        bool required =
+            candidate->entry->pattern->is_name && !candidate->entry->inherits_exclusions;
+        if ((index = find_column(candidate, "exclude_columns", *name, required, findings)) >= 0)
+            choices[index].taken = false;
+    }
+    for (char **pair = options->types; pair && *pair; pair += 2) {
+        bool required = candidate->entry->pattern->is_name && !candidate->entry->inherits_types;
+        if ((index = find_column(candidate, "types", pair[0], required, findings)) >= 0)
+            choices[index].type = pair[1];
+    }
+}
+
+// Indexes into the source's columns.
+static GArray *choose_key(const Candidate *candidate, Choice *choices, Findings *findings) {
+    const Schema *source = candidate->info->schema;
+    char **named = candidate->entry->options.key;
+    GArray *key = g_array_new(false, false, sizeof(size_t));
+    for (size_t i = 0; named ? named[i] != NULL : i < source->key_count; i++) {
+        int index =
+            named ? find_column(candidate, "key", named[i], true, findings) : (int)source->key[i];
+        if (index < 0 || choices[index].in_key)
+            continue;
+        choices[index].in_key = true;
+        g_array_append_vals(key, &(size_t){(size_t)index}, 1);
+        if (!choices[index].taken)
+            finding_set_fix(
+                findings_add(findings, FINDING_PROBLEM,
+                             "the key column %s is left out, so rows could not be told apart",
+                             source->fields[index].name),
+                "Take that column too, or name another `key`");
+    }
+    return key;
+}
+
+static bool key_is_enforced(const TableInfo *info, const Choice *choices) {
+    for (size_t i = 0; i < info->unique_keys->len; i++) {
+        bool covered = true;
+        for (char **name = info->unique_keys->pdata[i]; *name; name++)
+            covered &= choices[schema_find(info->schema, *name)].in_key;
+        if (covered)
+            return true;
+    }
+    return false;
+}
+
+static void add_fields(Schema *schema, const Schema *source, Choice *choices, Findings *findings) {
+    for (size_t i = 0; i < source->field_count; i++) {
+        if (!choices[i].taken)
+            continue;
+        Field field = source->fields[i];
+        field.nullable &= !choices[i].in_key;
+        field.target_type = (char *)choices[i].type;
+        choices[i].index = schema->field_count;
+        schema_add_field(schema, &field);
+        if (field.type.kind == TYPE_UNKNOWN)
+            finding_set_fix(
+                findings_add(findings, FINDING_PROBLEM,
+                             "column %s has the type %s, which this version cannot read",
+                             field.name, field.source_type),
+                "Leave it out with `exclude_columns`");
+    }
+    if (schema->field_count == 0)
+        findings_add(findings, FINDING_PROBLEM, "every column is left out");
+}
+
+static Schema *shape(const Candidate *candidate, Findings *findings) {
+    const Schema *source = candidate->info->schema;
+    g_autofree Choice *choices = g_new0(Choice, source->field_count);
+    choose_columns(candidate, choices, findings);
+    g_autoptr(GArray) key = choose_key(candidate, choices, findings);
+    Schema *schema = schema_new(&source->table);
+    schema->native = json_incref(source->native);
+    add_fields(schema, source, choices, findings);
+    for (size_t i = 0; i < key->len; i++)
+        schema_add_key(schema, choices[g_array_index(key, size_t, i)].index);
+    schema->key_enforced = candidate->entry->options.key ? key_is_enforced(candidate->info, choices)
+                                                         : source->key_enforced;
+    if (key->len && !schema->key_enforced)
+        finding_set_fix(
+            findings_add(findings, FINDING_WARNING,
+                         "no unique index backs the `key`; rows that share it become one"),
+            "Check that it is unique, and that an index leads with it");
+    return schema;
+}
+
+static void check_for_log(const Candidate *candidate, const Schema *schema, Findings *findings) {
+    const Error *obstacle = candidate->info->log_obstacle;
+    if (obstacle)
+        finding_set_fix(
+            findings_add(findings, FINDING_PROBLEM, "it cannot be synced: %s", obstacle->message),
+            "%s", obstacle->hint);
+    else if (schema->key_count == 0 && !candidate->entry->options.key)
+        finding_set_fix(
+            findings_add(findings, FINDING_PROBLEM,
+                         "it cannot be synced: it has no primary key, and no unique "
+                         "index on NOT NULL columns"),
+            "Add one, or name the columns that identify a row in `key`; or leave it out "
+            "with `exclude`, and load it with `tailrace copy`");
+}
+
+static bool is_made(const Candidate *candidate, Findings *findings) {
+    const TableFacts *facts = candidate->facts;
+    if (!facts->id)
+        return true;
+    if (g_strcmp0(facts->id, candidate->known_id) == 0)
+        return candidate->known_as_made;
+    if (g_strcmp0(facts->maker, candidate->job_id) == 0)
+        return true;
+    if (facts->has_rows && candidate->entry->options.strategy == STRATEGY_UNSTATED &&
+        candidate->purpose != PURPOSE_FOLLOW)
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "the target table %s holds rows, and this job did not make it",
+                                     candidate->target_name),
+                        "Replace its rows with `strategy: replace` (--strategy replace), or write "
+                        "elsewhere with `as`");
+    return false;
+}
+
+bool vet_table(const Candidate *candidate, Target *target, Findings *findings, Verdict *verdict,
+               Error **err) {
+    unsigned first = findings->len;
+    bool follows = candidate->purpose != PURPOSE_COPY;
+    g_autoptr(Schema) schema = shape(candidate, findings);
+    if (follows)
+        check_for_log(candidate, schema, findings);
+    if (g_str_has_prefix(candidate->target_name, "_tailrace_"))
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "names that start with _tailrace_ are reserved"),
+                        "Choose another with `as`");
+    *verdict = (Verdict){.made = is_made(candidate, findings)};
+    Destination destination = {candidate->target_name, schema, candidate->entry->options.unfit,
+                               verdict->made};
+    if (!findings_problem(findings, first) &&
+        !target->ops->assess(target, &destination, follows, findings, err))
+        return false;
+    for (unsigned i = first; i < findings->len; i++)
+        ((Finding *)findings->pdata[i])->table = g_strdup(schema->table.name);
+    if (!findings_problem(findings, first))
+        verdict->schema = g_steal_pointer(&schema);
+    return true;
+}
+
+char *vet_options_digest(const TableOptions *options) {
+    char **const lists[] = {options->key, options->columns, options->exclude_columns,
+                            options->types};
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char **item = lists[i]; item && *item; item++)
+            g_string_append_printf(text, "%zu:%zu:%s", i, strlen(*item), *item);
+    }
+    return text->len ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1) : NULL;
+}

@@ -1,0 +1,34 @@
+// Decides whether one table can be copied as the job asks, and in what shape. The plan asks before
+// a run, and each rebuild asks again.
+#pragma once
+
+#include "engine/state.h"
+#include "job/job.h"
+
+typedef enum {
+    PURPOSE_SYNC,
+    PURPOSE_COPY,
+    PURPOSE_FOLLOW, // a sync that copies nothing, and so replaces nothing
+} Purpose;
+
+typedef struct {
+    Purpose purpose;
+    const TableEntry *entry;
+    const TableInfo *info;
+    const char *target_name;
+    const TableFacts *facts; // of the target table
+    const char *job_id;
+    const char *known_id; // the table that the job last wrote under that name, or NULL
+    bool known_as_made;
+} Candidate;
+
+typedef struct {
+    Schema *schema; // NULL when the findings have a problem
+    bool made;      // the job made the target table, or will
+} Verdict;
+
+// Fails only when the target cannot be asked.
+bool vet_table(const Candidate *candidate, Target *target, Findings *findings, Verdict *verdict,
+               Error **err);
+// Changes when the job's options would shape the table differently.
+char *vet_options_digest(const TableOptions *options);

@@ -1,0 +1,10 @@
+core_sources += files(
+    'batch.c',
+    'calendar.c',
+    'finding.c',
+    'option.c',
+    'schema.c',
+    'source.c',
+    'value.c',
+    'wide.c',
+)

@@ -1,0 +1,161 @@
+#include "model/schema.h"
+
+#include "base/text.h"
+
+// These names are part of the saved state's format.
+static const char *const kind_names[TYPE_KINDS] = {
+    [TYPE_INT] = "int",
+    [TYPE_UINT] = "uint",
+    [TYPE_FLOAT] = "float",
+    [TYPE_DECIMAL] = "decimal",
+    [TYPE_DATE] = "date",
+    [TYPE_DATETIME] = "datetime",
+    [TYPE_TIMESTAMP] = "timestamp",
+    [TYPE_DURATION] = "duration",
+    [TYPE_UUID] = "uuid",
+    [TYPE_TEXT] = "text",
+    [TYPE_LABEL] = "label",
+    [TYPE_JSON] = "json",
+    [TYPE_BYTES] = "bytes",
+    [TYPE_UNKNOWN] = "unknown",
+};
+
+Type type_decimal(unsigned precision, unsigned scale) {
+    uint8_t width = precision <= 9 ? 4 : precision <= 18 ? 8 : precision <= 38 ? 16 : 32;
+    return (Type){TYPE_DECIMAL, width, (uint8_t)precision, (uint8_t)scale};
+}
+
+Schema *schema_new(const TableName *table) {
+    Schema *schema = g_atomic_rc_box_new0(Schema);
+    schema->table = (TableName){g_strdup(table->space), g_strdup(table->name)};
+    return schema;
+}
+
+Schema *schema_ref(const Schema *schema) {
+    return g_atomic_rc_box_acquire((Schema *)schema);
+}
+
+static void schema_clear(void *data) {
+    Schema *schema = data;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        g_free(schema->fields[i].name);
+        g_free(schema->fields[i].source_type);
+        g_free(schema->fields[i].target_type);
+    }
+    g_free(schema->fields);
+    g_free(schema->key);
+    g_free(schema->table.space);
+    g_free(schema->table.name);
+    json_decref(schema->native);
+}
+
+void schema_unref(Schema *schema) {
+    g_atomic_rc_box_release_full(schema, schema_clear);
+}
+
+Field *schema_add_field(Schema *schema, const Field *field) {
+    schema->fields = g_renew(Field, schema->fields, schema->field_count + 1);
+    Field *copy = &schema->fields[schema->field_count++];
+    *copy = *field;
+    copy->name = g_strdup(field->name);
+    copy->source_type = g_strdup(field->source_type);
+    copy->target_type = g_strdup(field->target_type);
+    return copy;
+}
+
+void schema_add_key(Schema *schema, size_t field) {
+    schema->key = g_renew(size_t, schema->key, schema->key_count + 1);
+    schema->key[schema->key_count++] = field;
+}
+
+int schema_find(const Schema *schema, const char *name) {
+    int found = -1;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        if (strcmp(schema->fields[i].name, name) == 0)
+            return (int)i;
+        if (found < 0 && text_same_word(schema->fields[i].name, name))
+            found = (int)i;
+    }
+    return found;
+}
+
+bool schema_in_key(const Schema *schema, size_t field) {
+    for (size_t i = 0; i < schema->key_count; i++) {
+        if (schema->key[i] == field)
+            return true;
+    }
+    return false;
+}
+
+bool schema_equal(const Schema *a, const Schema *b) {
+    g_autoptr(json_t) left = schema_to_json(a);
+    g_autoptr(json_t) right = schema_to_json(b);
+    return json_equal(left, right);
+}
+
+json_t *schema_to_json(const Schema *schema) {
+    json_t *fields = json_array(), *key = json_array();
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const Field *field = &schema->fields[i];
+        json_array_append_new(
+            fields, json_pack("{si ss ss si si si sb ss ss*}", "id", field->id, "name", field->name,
+                              "kind", kind_names[field->type.kind], "width", field->type.width,
+                              "precision", field->type.precision, "scale", field->type.scale,
+                              "nullable", field->nullable, "source_type", field->source_type,
+                              "target_type", field->target_type));
+    }
+    for (size_t i = 0; i < schema->key_count; i++)
+        json_array_append_new(key, json_integer((json_int_t)schema->key[i]));
+    return json_pack("{ss ss so so sb sO*}", "space", schema->table.space, "name",
+                     schema->table.name, "fields", fields, "key", key, "key_enforced",
+                     schema->key_enforced, "native", schema->native);
+}
+
+static bool add_saved_field(Schema *schema, const json_t *json) {
+    Field field = {
+        .id = (unsigned)json_get_number(json, "id"),
+        .name = (char *)json_get_text(json, "name"),
+        .type = {0, (uint8_t)json_get_number(json, "width"),
+                 (uint8_t)json_get_number(json, "precision"),
+                 (uint8_t)json_get_number(json, "scale")},
+        .nullable = json_get_flag(json, "nullable"),
+        .source_type = (char *)json_get_text(json, "source_type"),
+        .target_type = (char *)json_get_text(json, "target_type"),
+    };
+    while (field.type.kind < TYPE_KINDS &&
+           g_strcmp0(kind_names[field.type.kind], json_get_text(json, "kind")) != 0)
+        field.type.kind++;
+    return field.name && field.source_type && field.type.kind < TYPE_KINDS &&
+           schema_add_field(schema, &field);
+}
+
+Schema *schema_from_json(const json_t *json) {
+    TableName table = {(char *)json_get_text(json, "space"), (char *)json_get_text(json, "name")};
+    if (!table.space || !table.name)
+        return NULL;
+    g_autoptr(Schema) schema = schema_new(&table);
+    size_t index;
+    json_t *item;
+    json_array_foreach(json_object_get(json, "fields"), index, item) {
+        if (!add_saved_field(schema, item))
+            return NULL;
+    }
+    json_array_foreach(json_object_get(json, "key"), index, item) {
+        if ((size_t)json_integer_value(item) >= schema->field_count)
+            return NULL;
+        schema_add_key(schema, (size_t)json_integer_value(item));
+    }
+    schema->key_enforced = json_get_flag(json, "key_enforced");
+    schema->native = json_incref(json_object_get(json, "native"));
+    return g_steal_pointer(&schema);
+}
+
+TableName *table_name_new(const char *space, const char *name) {
+    return g_memdup2(&(TableName){g_strdup(space), g_strdup(name)}, sizeof(TableName));
+}
+
+void table_name_free(TableName *name) {
+    g_free(name->space);
+    g_free(name->name);
+    g_free(name);
+}

@@ -1,0 +1,85 @@
+// Types and table schemas, as every connector sees them.
+#pragma once
+
+#include "base/json.h"
+
+typedef enum {
+    TYPE_INT,
+    TYPE_UINT,
+    TYPE_FLOAT,
+    TYPE_DECIMAL,   // a two's complement integer, scaled by 10^scale
+    TYPE_DATE,      // int32 days from 1970-01-01
+    TYPE_DATETIME,  // a wall-clock reading: int64 ticks of 10^-scale seconds from 1970-01-01
+    TYPE_TIMESTAMP, // an instant: the same ticks, in UTC
+    TYPE_DURATION,  // the same ticks, signed
+    TYPE_UUID,      // 16 bytes in the order of its text
+    TYPE_TEXT,      // UTF-8
+    TYPE_LABEL,     // text from a short list
+    TYPE_JSON,      // UTF-8
+    TYPE_BYTES,
+    TYPE_UNKNOWN, // the source cannot read it, so no job selects it
+    TYPE_KINDS,
+} TypeKind;
+
+typedef struct {
+    TypeKind kind;
+    uint8_t width; // bytes of one value; 0 when they vary
+    uint8_t precision, scale;
+} Type;
+
+Type type_decimal(unsigned precision, unsigned scale);
+
+static inline bool type_is_integer(Type type) {
+    return type.kind == TYPE_INT || type.kind == TYPE_UINT;
+}
+
+static inline bool type_has_date(Type type) {
+    return type.kind == TYPE_DATE || type.kind == TYPE_DATETIME || type.kind == TYPE_TIMESTAMP;
+}
+
+typedef struct {
+    unsigned id; // the source connector's number for the column, from 0
+    char *name;
+    Type type;
+    bool nullable;
+    char *source_type; // in the source's own words
+    char *target_type; // the job's choice, in the target's own words; or NULL
+} Field;
+
+typedef struct {
+    char *space; // the database or schema that holds the table
+    char *name;
+} TableName;
+
+// Built by one thread, then immutable and shared by reference count.
+typedef struct {
+    TableName table;
+    Field *fields;
+    size_t field_count;
+    size_t *key; // indexes into `fields`
+    size_t key_count;
+    // False when two rows may hold one key for a moment, as under a key that only the job declares.
+    bool key_enforced;
+    // Whatever else the source needs to read and decode the table. Saved, but opaque to others.
+    json_t *native;
+} Schema;
+
+Schema *schema_new(const TableName *table);
+Schema *schema_ref(const Schema *schema);
+void schema_unref(Schema *schema);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schema, schema_unref)
+
+// Copies the field. Returns the copy, which is valid until the next is added.
+Field *schema_add_field(Schema *schema, const Field *field);
+void schema_add_key(Schema *schema, size_t field);
+// By name in any letter case, the exact spelling first; or -1.
+int schema_find(const Schema *schema, const char *name);
+bool schema_in_key(const Schema *schema, size_t field);
+bool schema_equal(const Schema *a, const Schema *b);
+
+json_t *schema_to_json(const Schema *schema);
+// NULL when the JSON is not a schema.
+Schema *schema_from_json(const json_t *json);
+
+TableName *table_name_new(const char *space, const char *name);
+void table_name_free(TableName *name);

@@ -1,0 +1,137 @@
+// What a source connector provides: a catalog, a reader and a change log.
+// Each handle is used by one thread at a time. After any failure it is only closed.
+#pragma once
+
+#include "base/stop.h"
+#include "model/batch.h"
+#include "model/connector.h"
+#include "model/finding.h"
+
+// Connectors embed these as their structs' first member.
+typedef struct {
+    const SourceOps *ops;
+    char *version;  // for people
+    char *identity; // who the server says it is, whatever its address; only `recognise` reads it
+    const char *default_space; // where a bare table name is looked for, or NULL
+} Source;
+
+typedef struct {
+    const SourceOps *ops;
+} Log;
+
+typedef struct {
+    const SourceOps *ops;
+} Decoder;
+
+typedef enum {
+    KIN_SAME,
+    KIN_SUCCESSOR, // shares the other's history, as a promoted replica does
+    KIN_STRANGER,
+} Kinship;
+
+typedef struct {
+    Schema *schema;         // every column, and the table's own key if it has one
+    GPtrArray *unique_keys; // each a list of column names, ending with NULL
+    uint64_t rows, bytes;   // estimates
+    bool is_view;
+    Error *log_obstacle; // why the log cannot keep this table in step, or NULL
+} TableInfo;
+
+void table_info_free(TableInfo *info);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableInfo, table_info_free)
+
+// The rows above `after` and up to `until`. A NULL bound is open. Only the source reads bounds.
+typedef struct {
+    char *after, *until;
+} Range;
+
+// Takes a full batch, which the reader then resets.
+typedef bool BatchSink(void *context, Batch *batch, Error **err);
+
+// Something in the log that is not a row change.
+typedef enum {
+    NOTICE_TRUNCATED,
+    NOTICE_CREATED, // or it was there already
+    NOTICE_CHANGED, // in a way that the log does not spell out; it may be gone
+} NoticeKind;
+
+typedef struct {
+    NoticeKind kind;
+    TableName table; // without a name: every table of the space; without a space: every table
+    const char *cause;
+} Notice;
+
+// Where a log sends what it reads. Rows and notices belong to the transaction last begun, and take
+// effect when it commits. `ordinal` numbers them within it, from 1, the same on every reading.
+typedef struct LogSink LogSink;
+struct LogSink {
+    // The engine's handle for a table, or NULL when the job does not want its rows.
+    void *(*find_table)(LogSink *sink, const TableName *table);
+    // `id` is NULL for a transaction that ends before any other begins.
+    void (*begin)(LogSink *sink, const char *id);
+    // The two parts, joined, are one record for `decode`.
+    bool (*rows)(LogSink *sink, void *table, uint64_t ordinal, Bytes head, Bytes body, Error **err);
+    bool (*notice)(LogSink *sink, uint64_t ordinal, const Notice *notice, Error **err);
+    uint64_t (*savepoint)(LogSink *sink);
+    void (*rewind)(LogSink *sink, uint64_t savepoint);
+    // Called while the log's position is still the one before the commit.
+    bool (*commit)(LogSink *sink, const char *id, int64_t unix_seconds, Error **err);
+    void (*rollback)(LogSink *sink, const char *id);
+    // The server has nothing more to send.
+    void (*idle)(LogSink *sink);
+};
+
+// Positions are text that only the connector reads. Each lies between two transactions.
+struct SourceOps {
+    Source *(*open)(const Endpoint *endpoint, Stop *stop, Error **err);
+    void (*close)(Source *source);
+    Kinship (*recognise)(const Source *source, const char *identity);
+
+    // Adds a TableName for each table and each view that the login can see.
+    bool (*list)(Source *source, GPtrArray *tables, GPtrArray *views, Error **err);
+    // Adds a TableInfo, or NULL where the table is gone, for each TableName.
+    bool (*describe)(Source *source, const GPtrArray *tables, GPtrArray *infos, Error **err);
+    // Reports the settings and grants that following the log needs.
+    bool (*check_log)(Source *source, Findings *findings, Error **err);
+
+    // Finds the bound about `rows` rows above `after`, in a table of about `table_rows`. It is
+    // NULL when the rest is shorter, or the table cannot be cut.
+    bool (*cut)(Source *source, const Schema *schema, const char *after, uint64_t rows,
+                uint64_t table_rows, char **bound, Error **err);
+    // Reads in one snapshot. The last rows stay in the batch.
+    bool (*read)(Source *source, const Range *range, Batch *batch, BatchSink *sink, void *context,
+                 Error **err);
+    // Appends the rows that now hold the keys of `keys`' rows, and perhaps others.
+    bool (*fetch)(Source *source, const Batch *keys, Batch *found, Error **err);
+
+    // The log's end. It returns once reads see all that comes before it, since a log runs ahead
+    // of SELECT.
+    char *(*log_end)(Source *source, Error **err);
+    // Turns a position as a user writes it into one of ours.
+    char *(*parse_position)(Source *source, const char *text, Error **err);
+
+    // Takes the connection over, also when it fails. It returns once the server has accepted the
+    // position: ERROR_LOG_LOST when that is gone.
+    Log *(*log_open)(Source *source, const char *job_id, const char *position, LogSink *sink,
+                     Error **err);
+    // Passes on what has arrived, waiting until the timeout or until `wake_fd` is readable.
+    bool (*log_read)(Log *log, int timeout_ms, int wake_fd, Error **err);
+    char *(*log_position)(const Log *log);
+    bool (*log_reached)(const Log *log, const char *position);
+    void (*log_close)(Log *log);
+
+    // The decoder does not keep the connection.
+    Decoder *(*decoder_new)(Source *source, const Schema *schema, Error **err);
+    // Appends a record's changes. ERROR_SCHEMA when they do not fit the schema.
+    bool (*decode)(Decoder *decoder, Bytes record, Batch *batch, Error **err);
+    void (*decoder_free)(Decoder *decoder);
+};
+
+static inline void source_close(Source *source) {
+    source->ops->close(source);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_close)
+
+static inline void decoder_free(Decoder *decoder) {
+    decoder->ops->decoder_free(decoder);
+}

@@ -1,0 +1,27 @@
+// 256-bit two's complement integers: the widest decimal, and the common ground for range checks.
+#pragma once
+
+#include "base/buffer.h"
+
+#define WIDE_DIGITS 76
+
+typedef struct {
+    uint64_t limbs[4]; // least significant first, so the low bytes are any narrower integer
+} Wide;
+
+// Reads a little-endian integer of up to 32 bytes.
+Wide wide_load(Bytes bytes, bool is_signed);
+void wide_multiply_add(Wide *value, uint64_t factor, uint64_t addend);
+void wide_negate(Wide *value);
+int wide_compare(const Wide *a, const Wide *b);
+
+typedef enum {
+    WIDE_EXACT,
+    WIDE_ROUNDED,  // digits past the scale were rounded away
+    WIDE_OVERFLOW, // more than WIDE_DIGITS digits; the result is 10^WIDE_DIGITS with the sign
+    WIDE_NOT_A_NUMBER,
+} WideParse;
+
+// Reads "-12.50" or "1.5e+20" as an integer scaled by 10^scale.
+WideParse wide_parse(Bytes text, unsigned scale, Wide *out);
+void wide_format(Buffer *out, Wide value, unsigned scale);
