@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import takewhile
 
 from . import clickhouse, mysql
 from .clickhouse import ClickHouse
@@ -75,6 +76,14 @@ def _show(value: object) -> str:
     return text if len(text) <= 160 else f"{text[:160]}... ({len(text)} characters)"
 
 
+def _contrast(wanted: object, found: object) -> str:
+    if isinstance(wanted, bytes) and isinstance(found, bytes):
+        alike = sum(takewhile(bool, map(int.__eq__, wanted, found)))
+        if (start := alike - 20) > 0:
+            return f"from byte {start}, {_contrast(wanted[start:], found[start:])}"
+    return f"source {_show(wanted)}, target {_show(found)}"
+
+
 def _explain(columns: list[str], missing: list[Row], extra: list[Row]) -> Iterator[str]:
     """Pairs rows by their first cell, which is usually the key."""
     unpaired = {row[0]: row for row in extra}
@@ -84,7 +93,7 @@ def _explain(columns: list[str], missing: list[Row], extra: list[Row]) -> Iterat
             continue
         for column, wanted, found in zip(columns, row, twin, strict=True):
             if wanted != found:
-                yield f"{_show(row[0])}, {column}: source {_show(wanted)}, target {_show(found)}"
+                yield f"row {_show(row[0])}, {column}: {_contrast(wanted, found)}"
     for row in unpaired.values():
         yield f"extra {_show(row)}"
 

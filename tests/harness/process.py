@@ -53,7 +53,8 @@ class Process:
         if measured:
             # A child of Python would inherit Python's peak RSS. A child of GNU time does not.
             peak_file = f"/dev/fd/{self._peak.fileno()}"
-            prefix += ["time", "--quiet", "--format=%M", f"--output={peak_file}", *prefix]
+            timer = ["time", "--quiet", "--format=%M", f"--output={peak_file}"]
+            prefix += ["env", "--ignore-signal=USR1", *timer, "env", "--default-signal", *prefix]
         self._started = time.perf_counter()
         self._child = subprocess.Popen(
             prefix + self.command,
@@ -115,6 +116,11 @@ class Process:
     def kill(self) -> None:
         self.send(signal.SIGKILL)
         self._exited.wait()
+
+    def cut_short(self) -> None:
+        """Ends a measured command by a signal that tools do not catch and the timer ignores."""
+        self.send(signal.SIGUSR1)
+        self.wait()
 
     def wait(self, seconds: float = DEADLINE_SECONDS) -> Self:
         if not self._exited.wait(seconds):
