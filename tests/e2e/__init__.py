@@ -1,0 +1,1 @@
+"""Runs the executable between real servers."""
