@@ -1,0 +1,1 @@
+"""Syncs a small shop from a throwaway MariaDB into a throwaway ClickHouse."""
