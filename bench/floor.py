@@ -3,7 +3,9 @@
 Two clients read the table's halves and discard them, while a third sends ClickHouse a ready file.
 """
 
+import os
 import shlex
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -32,6 +34,8 @@ def prepare(rig: Rig, target: ClickHouse) -> Command:
         " _version UInt64 DEFAULT 0, INDEX _version_minmax_idx _version TYPE minmax GRANULARITY 1)"
         " ENGINE = ReplacingMergeTree(_version, _sign) ORDER BY id"
     )
+    # Read from disk, the file would raise the floor.
+    shutil.copyfile(rig.native_file, os.devnull)
     half = orders.ROWS // 2
     drain = [str(_drain_program()), str(rig.mysql_port), orders.DATABASE]
     first, second = (
