@@ -141,6 +141,38 @@ def test_status_follows_a_jobs_life(route):
     wait_for("the job to show as stopped", lambda: status()["running"] is False)
 
 
+def test_max_lag_tells_a_running_job_from_a_dead_one(route):
+    sync = route.follow()
+    route.run("status", "--max-lag", "5m")
+    sync.kill()
+    wait_for(
+        "the job to count as dead", lambda: route.start("status", "--max-lag", "5m").wait().code
+    )
+    route.run("status", "--max-lag", "5m", code=1)
+
+
+def test_schema_only_creates_empty_tables_that_a_copy_then_fills(route):
+    route.copy("--schema-only")
+    assert route.rows(table="orders") == []
+    route.copy()
+    route.assert_equal()
+
+
+@every_source
+def test_no_copy_from_now_brings_only_later_changes(route):
+    route.catch_up("--no-copy", "--from", "now")
+    route.through_log("UPDATE orders SET v = -1 WHERE id = 7")
+    assert route.rows("id, v", "orders") == [(7, -1)]
+
+
+@every_source
+def test_no_copy_from_a_position_brings_the_changes_after_it(route):
+    file, offset, *_ = route.source.rows("SHOW BINARY LOGS")[-1]
+    route.source.run("UPDATE orders SET v = -1 WHERE id = 7")
+    route.catch_up("--no-copy", "--from", f"{file}:{offset}")
+    assert route.rows("id, v", "orders") == [(7, -1)]
+
+
 def test_reset_forgets_the_position_and_keeps_the_data(route):
     before = by_table(route.catch_up("--json"), "generation")
     route.run("reset")
