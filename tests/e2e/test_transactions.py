@@ -55,10 +55,9 @@ def test_interleaved_xa_transactions_each_get_their_own_outcome(route, table):
     assert route.rows() == [(1,), (4,)]
 
 
-def test_rows_rolled_back_to_a_savepoint_do_not_arrive(route, table, kind):
-    # With a table that cannot roll back, the server logs the undone rows and the rollback too.
-    # Under MySQL's GTIDs such a table may not join a transaction.
-    engine = "InnoDB" if kind == "mysql9" else "MyISAM"
+def test_rows_rolled_back_to_a_savepoint_do_not_arrive(route, table):
+    # Beside a table that cannot roll back, MariaDB logs the undone rows and the rollback too.
+    engine, marker = ("MyISAM", "ROLLBACK TO") if route.is_mariadb else ("InnoDB", "SAVEPOINT")
     route.source.run(f"CREATE TABLE plain (id INT PRIMARY KEY) ENGINE = {engine}")
     route.source.run("FLUSH BINARY LOGS")
     route.through_log(
@@ -74,7 +73,6 @@ def test_rows_rolled_back_to_a_savepoint_do_not_arrive(route, table, kind):
            BEGIN; INSERT INTO t VALUES (6); INSERT INTO plain VALUES (2); ROLLBACK"""
     )
     events = route.source.rows("SHOW BINLOG EVENTS IN %s", route.binlogs()[-1])
-    marker = "SAVEPOINT" if engine == "InnoDB" else "ROLLBACK TO"
     assert any(event[5].startswith(marker) for event in events)
     assert route.rows() == [(1,), (5,)]
     route.assert_equal()
