@@ -1,11 +1,13 @@
 """Polling with a deadline."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
 T = TypeVar("T")
-DEADLINE_SECONDS = 90.0
+# Longer suits a slow machine, and shorter work on a test that fails.
+DEADLINE_SECONDS = float(os.environ.get("TAILRACE_TEST_DEADLINE", "90"))
 
 
 def wait_for(what: str, probe: Callable[[], T], seconds: float = DEADLINE_SECONDS) -> T:
