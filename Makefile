@@ -32,7 +32,7 @@ e2e: all sanitize
 	@scripts/install python mariadb openssl time --optional clickhouse mysql-8.0 mysql-9.6
 	@TAILRACE=build/sanitize/tailrace TAILRACE_RELEASE=build/tailrace \
 	    $(VENV)/pytest $(if $(ONLY),-k '$(ONLY)',--numprocesses=3) $(ARGS) || \
-	    { test $$? = 5 && meson test -C build/sanitize --list | grep -qiF -- '$(ONLY)'; }
+	    { test $$? = 5 && meson test -C build/sanitize --no-rebuild --list | grep -qiF '$(ONLY)'; }
 
 lint: sanitize
 	@scripts/install linters python
