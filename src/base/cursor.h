@@ -79,6 +79,6 @@ static inline uint64_t cursor_varint(Cursor *cursor) {
 
 // Reads a value's low `width` bytes, 1 to 8, as a two's complement number.
 static inline int64_t sign_extend(uint64_t value, size_t width) {
-    unsigned shift = (unsigned)(64 - 8 * width);
+    unsigned shift = (unsigned)(64 - 8 * width) % 64;
     return (int64_t)(value << shift) >> shift;
 }

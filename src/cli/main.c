@@ -60,7 +60,7 @@ static int copy_or_sync(Invocation *call) {
     gint64 began = g_get_monotonic_time();
     g_auto(Outcome) outcome = {0};
     engine_run(call->job, &options, call->stop, &outcome, &call->error);
-    double seconds = (double)((g_get_monotonic_time() - began) / MILLISECONDS) / 1000;
+    double seconds = (double)(g_get_monotonic_time() - began) / SECONDS;
     terminal_show("");
     if (outcome.findings)
         print_findings(stderr, outcome.findings, FINDING_PROBLEM);
@@ -121,9 +121,16 @@ static int dispatch(Invocation *call) {
         puts("tailrace " TAILRACE_VERSION);
         return EXIT_DONE;
     }
-    if (arguments->help || arguments->command == COMMANDS) {
+    if (arguments->help) {
         arguments_print_help(arguments);
-        return arguments->help ? EXIT_DONE : EXIT_REFUSED;
+        return EXIT_DONE;
+    }
+    if (arguments->command == COMMANDS) {
+        error_set(&call->error, ERROR_CONFIG, "a command is missing");
+        error_set_hint(
+            &call->error,
+            "Start with `tailrace sync SOURCE_URL TARGET_URL`, or see `tailrace --help`");
+        return EXIT_REFUSED;
     }
     terminal_start(arguments->verbose ? G_LOG_LEVEL_DEBUG
                    : arguments->quiet ? G_LOG_LEVEL_WARNING

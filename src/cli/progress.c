@@ -37,7 +37,7 @@ static char *copy_line(const Progress *progress, const Report *report) {
     g_autofree char *rows = text_count(report_total(report).rows_copied);
     g_autofree char *rate = text_count((uint64_t)progress->rows.value);
     GString *line = g_string_new(NULL);
-    g_string_printf(line, "copying: %zu of %u tables done, %s rows, %s a second",
+    g_string_printf(line, "copying: %zu of %u tables done, %s rows, %s rows/s",
                     report->tables->len - tables_under_way(report), report->tables->len, rows,
                     rate);
     if (progress->rows.value >= 1 && rows_left(report)) {
@@ -51,7 +51,7 @@ static char *follow_line(const Progress *progress, const Report *report) {
     g_autofree char *changes = text_count(report_total(report).changes);
     g_autofree char *rate = text_count((uint64_t)progress->changes.value);
     g_autofree char *lag = report->lag > 1 ? text_duration((double)report->lag) : NULL;
-    return g_strdup_printf("following: %zu of %u tables live, %s changes, %s a second, %s%s",
+    return g_strdup_printf("following: %zu of %u tables live, %s changes, %s/s, %s%s",
                            report_count(report, PHASE_LIVE), report->tables->len, changes, rate,
                            lag               ? lag
                            : report->lag < 0 ? "catching up"

@@ -16,4 +16,4 @@ typedef struct {
 } Progress;
 
 // For RunOptions.observe, with a Progress that starts as zero.
-void progress_observe(void *progress, const Report *report);
+void progress_observe(void *context, const Report *report);

@@ -1,5 +1,6 @@
 #include "cli/signals.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -12,7 +13,9 @@ static void *watch(void *stop) {
     sigwait(&stopping, &number);
     g_message("stopping");
     stop_request(stop);
-    sigtimedwait(&stopping, NULL, &(struct timespec){.tv_sec = GRACE_SECONDS});
+    const struct timespec grace = {.tv_sec = GRACE_SECONDS};
+    while (sigtimedwait(&stopping, NULL, &grace) < 0 && errno == EINTR) {
+    }
     g_warning("stopped without saving; the next run goes on from the last save");
     _exit(1);
 }

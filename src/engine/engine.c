@@ -1,5 +1,6 @@
 // Starts a run, supervises it, and starts another from the saved state when its footing is lost.
 // That is the same path as after a crash, so there is only one to get right.
+#include "base/text.h"
 #include "engine/ownership.h"
 #include "engine/rebuild.h"
 #include "engine/resume.h"
@@ -15,6 +16,7 @@ typedef struct {
     const RunOptions *options;
     Stop *stop;
     Outcome *outcome;
+    char *job_id;
     uint32_t last_run;
     char *lost_log;
 } Engine;
@@ -108,11 +110,13 @@ static bool begin(Engine *engine, Links *links, Error **err) {
     State *state = run->state;
     if (!state->exists && !links->target->ops->state_prepare(links->target, err))
         return false;
+    run->target_identity = g_strdup(links->target->identity);
     // Until its tables are live, a job that copies nothing must not look as if it had begun.
     Checkpoint checkpoint = state->checkpoint;
     if (run->copies_nothing)
         state->checkpoint = (Checkpoint){0};
     engine->last_run = state->run;
+    text_replace(&engine->job_id, state->id);
     state_mark_all_dirty(state);
     bool saved = links_save(links, err);
     state->checkpoint = checkpoint;
@@ -189,7 +193,9 @@ static bool check_findings(Engine *engine, const Plan *plan, Error **err) {
 
 static State *load_own_state(const Engine *engine, Target *target, Error **err) {
     g_autoptr(State) state = state_load(target, engine->job->options.name, err);
-    if (!state || !engine->last_run || state->run <= engine->last_run)
+    if (state && engine->job_id && !state->exists)
+        g_warning("the target no longer has the job's state, so the job starts afresh");
+    if (!state || g_strcmp0(state->id, engine->job_id) != 0 || state->run <= engine->last_run)
         return g_steal_pointer(&state);
     error_set(err, ERROR_FAILED, "another process has taken the job over");
     return NULL;
@@ -241,7 +247,7 @@ static bool should_restart(Engine *engine, Backoff *backoff, gint64 *complained_
 }
 
 bool engine_run(Job *job, const RunOptions *options, Stop *stop, Outcome *outcome, Error **err) {
-    Engine engine = {job, options, stop, outcome, 0, NULL};
+    Engine engine = {job, options, stop, outcome, NULL, 0, NULL};
     Backoff backoff = {0};
     bool succeeded;
     for (gint64 complained_at = 0, began = g_get_monotonic_time();
@@ -253,6 +259,7 @@ bool engine_run(Job *job, const RunOptions *options, Stop *stop, Outcome *outcom
             break;
     }
     g_free(engine.lost_log);
+    g_free(engine.job_id);
     // Whatever was not saved is simply done again by the next run.
     if (!succeeded && stop_requested(stop) && (*err)->kind != ERROR_FAILED &&
         (*err)->kind != ERROR_CONFIG)

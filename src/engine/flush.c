@@ -107,7 +107,7 @@ static bool write_share(Flusher *flusher, Round *round, Share *share, Error **er
     table->users++;
     g_autoptr(Schema) schema = schema_ref(state->schema);
     g_autofree char *name = run_destination_name(run, table);
-    Destination destination = {name, schema, table->entry->options.unfit, state->made};
+    Destination destination = {name, schema, table->entry->options.unfit, state->made, true};
     Versioner versioner = {state->generation, state->counter, .connect = connect_for_lookups,
                            .context = flusher};
     g_mutex_unlock(&run->mutex);
@@ -135,6 +135,7 @@ static bool write_round(Flusher *flusher, Round *round) {
             Recovery recovery = recover(flusher, &error);
             if (recovery == RECOVERY_END)
                 return false;
+            RUN_LOCKED(flusher->links.run);
             if (recovery == RECOVERY_TABLE)
                 run_table_failed(flusher->links.run, share->table, share->epoch, error);
             error_clear(&error);
@@ -223,6 +224,7 @@ static bool pass_barriers(Flusher *flusher) {
             if (recover(flusher, &error) == RECOVERY_END)
                 return false;
         }
+        RUN_LOCKED(run);
         if (error)
             intent_fail(run, table, error);
     }

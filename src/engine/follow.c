@@ -224,6 +224,7 @@ void *follower_main(void *data) {
     Recovery recovery;
     do {
         read_log(&loop, &error);
+        g_assert(error); // nothing else ends the reading
         lost_connection = error->kind == ERROR_RETRY || error->kind == ERROR_STOPPED;
         close_log(follower);
         if (lost_connection) // what has committed need not wait for the source to return

@@ -42,8 +42,8 @@ static bool swap(Act *act, Error **err) {
     const TableState *state = act->state;
     g_auto(TableFacts) live = {0};
     g_auto(TableFacts) shadow = {0};
-    if (!target->ops->inspect(target, act->shadow, &shadow, err) ||
-        !target->ops->inspect(target, state->target, &live, err))
+    if (!target->ops->inspect(target, state->target, &live, err) ||
+        !target->ops->inspect(target, act->shadow, &shadow, err))
         return false;
     const TableFacts *old = &shadow;
     if (!is(&live, state->shadow_id)) {
@@ -78,7 +78,7 @@ static bool merge(Act *act, Error **err) {
     if (!is(&shadow, state->shadow_id))
         return true; // it is dropped last
     return target->ops->merge(target, state->target, act->shadow, err) &&
-           target->ops->sweep(target, state->target, version_of(state->generation, 0), err) &&
+           target->ops->sweep(target, state->target, version_of(state->generation, 0) - 1, err) &&
            target->ops->drop(target, act->shadow, err);
 }
 
@@ -126,13 +126,11 @@ bool intent_carry_out(Links *links, Table *table, Error **err) {
 }
 
 void intent_fail(Run *run, Table *table, const Error *error) {
-    g_mutex_lock(&run->mutex);
     Intent intent = table->state->intent;
     table->state->intent = INTENT_NONE;
     table->state->dirty = true;
     // Whatever is under the shadow's name stays there until the next rebuild.
     g_clear_pointer(&table->state->shadow_id, g_free);
-    g_mutex_unlock(&run->mutex);
     if (intent == INTENT_DISCARD)
         g_warning("%s: its unfinished copy stays in the target: %s", table->state->source.name,
                   error->message);

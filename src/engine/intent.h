@@ -7,5 +7,5 @@
 // Carries out the table's intent, which must be saved already, and clears it. The caller has
 // claimed the table, and does not hold the mutex.
 bool intent_carry_out(Links *links, Table *table, Error **err);
-// Gives the intent up after a failure that is the table's own.
+// Gives the intent up after a failure that is the table's own. Needs the mutex.
 void intent_fail(Run *run, Table *table, const Error *error);

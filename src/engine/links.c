@@ -43,11 +43,16 @@ Source *links_source(Links *links, Error **err) {
 }
 
 Target *links_target(Links *links, Error **err) {
+    if (links->target)
+        return links->target;
     const Endpoint *endpoint = links->run->job->target;
-    if (!links->target)
-        links->target =
-            as_passing(endpoint->connector->target->open(endpoint, links->stop, err), err);
-    return links->target;
+    g_autoptr(Target) target =
+        as_passing(endpoint->connector->target->open(endpoint, links->stop, err), err);
+    if (target && strcmp(target->identity, links->run->target_identity) != 0) {
+        error_set(err, ERROR_RESTART, "another database now answers for the target");
+        return NULL;
+    }
+    return links->target = g_steal_pointer(&target);
 }
 
 void links_close(Links *links) {

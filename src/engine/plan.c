@@ -196,22 +196,14 @@ static void soften_problems(const Planner *planner, const PlannedTable *table, u
 }
 
 static bool vet(const Planner *planner, PlannedTable *table, Error **err) {
-    const State *state = planner->request->state;
-    const TableState *record = record_of(planner, table->source);
-    bool same_target = record && strcmp(record->target, table->target) == 0;
-    bool swapped = same_target && record->intent == INTENT_SWAP &&
-                   g_strcmp0(record->shadow_id, table->facts.id) == 0;
     Candidate candidate = {
-        .purpose = planner->request->purpose,
+        .purpose = table->continues ? PURPOSE_FOLLOW : planner->request->purpose,
         .entry = table->entry,
         .info = table->info,
         .target_name = table->target,
         .facts = &table->facts,
-        .job_id = state->id,
-        .known_id = swapped       ? record->shadow_id
-                    : same_target ? record->target_id
-                                  : NULL,
-        .known_as_made = same_target && record->made,
+        .state = planner->request->state,
+        .record = record_of(planner, table->source),
     };
     unsigned first = planner->plan->findings->len;
     if (!vet_table(&candidate, planner->target, planner->plan->findings, &table->verdict, err))

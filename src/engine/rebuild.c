@@ -54,8 +54,9 @@ static bool vet(Rebuild *rebuild, Target *target, Error **err) {
     Purpose purpose = !run->options->follow          ? PURPOSE_COPY
                       : rebuild->kind == BEGIN_EMPTY ? PURPOSE_FOLLOW
                                                      : PURPOSE_SYNC;
-    Candidate candidate = {purpose,        rebuild->table->entry, rebuild->info,    state->target,
-                           &rebuild->live, run->state->id,        state->target_id, state->made};
+    Candidate candidate = {purpose,       rebuild->table->entry, rebuild->info,
+                           state->target, &rebuild->live,        run->state,
+                           state};
     g_autoptr(GPtrArray) findings = findings_new();
     if (!target->ops->inspect(target, state->target, &rebuild->live, err) ||
         !vet_table(&candidate, target, findings, &rebuild->verdict, err))
@@ -126,21 +127,31 @@ static bool create(Rebuild *rebuild, Target *target, Error **err) {
         return false;
     if (rebuild->live.id && !rebuild->in_shadow)
         return true;
+    g_autofree char *mark = state_maker_mark(job, state->target);
     Destination destination = {rebuild->in_shadow ? shadow : state->target, rebuild->verdict.schema,
                                .made = rebuild->verdict.made};
-    return target->ops->create(target, &destination, rebuild->live.id ? state->target : NULL,
-                               job->id, err) &&
+    return target->ops->create(target, &destination, rebuild->live.id ? state->target : NULL, mark,
+                               err) &&
            target->ops->inspect(target, destination.name, &rebuild->created, err);
 }
 
-static void record_tables(const Rebuild *rebuild, TableState *state) {
+// A table of the user's must be saved as taken over before it gets its first row. After a crash it
+// would otherwise look like one that holds the user's rows.
+static bool record_tables(const Rebuild *rebuild, Error **err) {
+    Run *run = rebuild->links->run;
+    TableState *state = rebuild->table->state;
+    g_mutex_lock(&run->mutex);
     bool created_live = rebuild->created.id && !rebuild->in_shadow;
     text_replace(&state->target_id, created_live ? rebuild->created.id : rebuild->live.id);
     text_replace(&state->shadow_id, rebuild->in_shadow ? rebuild->created.id : NULL);
     text_replace(&state->keep_as, rebuild->keep_as);
     state->made = rebuild->verdict.made;
+    state->borrowed = rebuild->verdict.borrowed;
     state->generation = rebuild->generation;
-    state->dirty = true;
+    state->dirty = run->needs_save = true;
+    g_mutex_unlock(&run->mutex);
+    bool written_at_once = rebuild->kind == BEGIN_LOAD && !rebuild->in_shadow;
+    return rebuild->verdict.made || !written_at_once || links_save(rebuild->links, err);
 }
 
 static void install(Rebuild *rebuild, unsigned epoch) {
@@ -148,13 +159,11 @@ static void install(Rebuild *rebuild, unsigned epoch) {
     Table *table = rebuild->table;
     TableState *state = table->state;
     RUN_LOCKED(run);
-    record_tables(rebuild, state);
-    run->needs_save = true;
     if (table->epoch != epoch)
         return; // the log has changed it meanwhile
     g_clear_pointer(&state->schema, schema_unref);
     state->schema = g_steal_pointer(&rebuild->verdict.schema);
-    state->schema_dirty = true;
+    state->dirty = state->schema_dirty = true;
     state->counter = table->rows_cut = 0;
     state->resumable = table->was_cut = false;
     state->copied_in = run->state->run;
@@ -203,7 +212,7 @@ bool rebuild_begin(Links *links, Table *table, unsigned epoch, BeginKind kind, E
     if (run->options->schema_only)
         return rebuild.live.id || create(&rebuild, target, err);
     if (!choose_generation(&rebuild, target, err) || !choose_kept_name(&rebuild, target, err) ||
-        !create(&rebuild, target, err))
+        !create(&rebuild, target, err) || !record_tables(&rebuild, err))
         return false;
     install(&rebuild, epoch);
     return true;

@@ -108,7 +108,7 @@ static void notify_table(Follower *follower, Table *table, const Notice *notice)
         if (notice->table.name || table->state->phase != PHASE_SET_ASIDE)
             run_rebuild(run, table, notice->cause);
     } else if (notice->kind != NOTICE_CREATED && accepts(follower, table)) {
-        table->follow.closed = notice->kind == NOTICE_CHANGED;
+        table->follow.closed = notice->kind != NOTICE_TRUNCATED;
         round_add_step(follower->round, table, table->follow.epoch,
                        table->follow.closed ? STEP_CHANGED : STEP_TRUNCATED, notice->cause);
     }
@@ -116,8 +116,12 @@ static void notify_table(Follower *follower, Table *table, const Notice *notice)
 
 // Steps are taken after all of a round's rows, so the round ends here.
 static bool release_notice(Follower *follower, const Notice *notice, Error **err) {
-    const GPtrArray *tables = follower->links.run->tables; // only this thread adds to them
-    Table *named = notice->table.name ? find_table(&follower->sink, &notice->table) : NULL;
+    const Run *run = follower->links.run;
+    const GPtrArray *tables = run->tables; // only this thread adds to them
+    Table *named = !notice->table.name ? NULL
+                   : notice->kind == NOTICE_WRITTEN
+                       ? g_hash_table_lookup(run->tables_by_name, &notice->table)
+                       : find_table(&follower->sink, &notice->table);
     if (named)
         notify_table(follower, named, notice);
     for (size_t i = 0; i < tables->len && !notice->table.name; i++) {

@@ -58,6 +58,7 @@ void run_free(Run *run) {
     g_cond_clear(&run->changed);
     g_cond_clear(&run->handed_over);
     g_free(run->goal);
+    g_free(run->target_identity);
     g_free(run);
 }
 
@@ -166,7 +167,6 @@ void run_rebuild(Run *run, Table *table, const char *cause) {
 }
 
 void run_table_failed(Run *run, Table *table, unsigned epoch, const Error *error) {
-    RUN_LOCKED(run);
     if (table->epoch != epoch)
         return;
     gint64 now = g_get_monotonic_time();

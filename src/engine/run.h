@@ -47,6 +47,7 @@ typedef struct {
     Job *job;
     const RunOptions *options;
     const char *default_space;
+    char *target_identity;
     int threads;
     bool copies_nothing; // this run starts a job with --no-copy
     Stop *winding;       // workers and the follower stop; the flusher finishes its round
@@ -87,8 +88,6 @@ void run_fail_take(Run *run, Error *error);
 void run_wind_down(Run *run);
 bool run_save(Run *run, Target *target, Error **err);
 Report *run_report(Run *run);
-// Sets the table aside, or has it rebuilt where that may help. Nothing happens in another epoch.
-void run_table_failed(Run *run, Table *table, unsigned epoch, const Error *error);
 
 // The rest need the mutex held.
 Table *run_add_table(Run *run, const TableName *name, const TableEntry *entry);
@@ -99,6 +98,8 @@ bool run_is_settled(const Run *run);
 void run_leave(Run *run, Table *table, Phase phase, const char *reason);
 // The log says that the table changed: it is stale.
 void run_rebuild(Run *run, Table *table, const char *cause);
+// Sets the table aside, or has it rebuilt where that may help. Nothing happens in another epoch.
+void run_table_failed(Run *run, Table *table, unsigned epoch, const Error *error);
 // The rebuilt table is what readers see.
 void run_published(Run *run, Table *table);
 // Where the table's rows go now. Free the name.

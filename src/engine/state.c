@@ -40,6 +40,7 @@ static const Saved table_fields[] = {
     {"target_id", SAVED_TEXT, AT(target_id)},
     {"kept_id", SAVED_TEXT, AT(kept_id)},
     {"made", SAVED_FLAG, AT(made)},
+    {"borrowed", SAVED_FLAG, AT(borrowed)},
     {"generation", SAVED_32, AT(generation)},
     {"counter", SAVED_64, AT(counter)},
     {"start", SAVED_TEXT, AT(start)},
@@ -168,6 +169,10 @@ void table_state_leave(TableState *table, Phase phase, const char *reason) {
     table->dirty = true;
 }
 
+char *state_maker_mark(const State *state, const char *target) {
+    return g_strconcat(state->id, " as ", target, NULL);
+}
+
 char *state_shadow_name(const State *state, const char *target) {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, target, -1);
     bool short_enough = strlen(target) <= 40;
@@ -250,6 +255,8 @@ static bool take_table(State *state, const json_t *json, const char *schema_text
     }
     g_autoptr(json_t) schema = schema_text ? json_loads(schema_text, 0, NULL) : NULL;
     table->schema = schema ? schema_from_json(schema) : NULL;
+    if (table->phase == PHASE_DROPPED && !table->target_id) // a scratch table that came and went
+        return g_hash_table_remove(state->tables, &name);
     bool needs_schema = table->phase >= PHASE_LOADING && table->phase <= PHASE_LIVE;
     return table->target && table->phase < PHASES && table->intent < INTENTS &&
            (table->schema || !needs_schema);

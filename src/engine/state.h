@@ -51,6 +51,8 @@ typedef struct {
     // Which tables in the target are the job's to write and to replace.
     char *target_id, *kept_id;
     bool made; // else the user made the table, and the job took it over
+    bool
+        borrowed; // it held the user's rows when --no-copy began, so it is not the job's to replace
 
     // The current rebuild, or the last.
     Schema *schema;
@@ -111,6 +113,9 @@ bool table_state_follows(const TableState *table);
 // Gives up whatever rebuild is under way. A pending intent stays.
 void table_state_leave(TableState *table, Phase phase, const char *reason);
 Piece *table_state_add_piece(TableState *table, const char *after, const char *until);
+// What a table that the job makes is marked with. It names the table, since a copy that the user
+// makes of its definition carries the mark along.
+char *state_maker_mark(const State *state, const char *target);
 // The table in which a target table is rebuilt.
 char *state_shadow_name(const State *state, const char *target);
 

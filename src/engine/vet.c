@@ -146,22 +146,27 @@ static void check_for_log(const Candidate *candidate, const Schema *schema, Find
             "with `exclude`, and load it with `tailrace copy`");
 }
 
-static bool is_made(const Candidate *candidate, Findings *findings) {
+static Verdict judge_ownership(const Candidate *candidate, Findings *findings) {
     const TableFacts *facts = candidate->facts;
     if (!facts->id)
-        return true;
-    if (g_strcmp0(facts->id, candidate->known_id) == 0)
-        return candidate->known_as_made;
-    if (g_strcmp0(facts->maker, candidate->job_id) == 0)
-        return true;
-    if (facts->has_rows && candidate->entry->options.strategy == STRATEGY_UNSTATED &&
-        candidate->purpose != PURPOSE_FOLLOW)
+        return (Verdict){.made = true};
+    const TableState *record = candidate->record;
+    bool known =
+        record && (g_strcmp0(record->target_id, facts->id) == 0 ||
+                   (record->intent == INTENT_SWAP && g_strcmp0(record->shadow_id, facts->id) == 0));
+    if (known && !record->borrowed)
+        return (Verdict){.made = record->made};
+    g_autofree char *mark = state_maker_mark(candidate->state, candidate->target_name);
+    if (g_strcmp0(facts->maker, mark) == 0)
+        return (Verdict){.made = true};
+    bool borrowed = facts->has_rows && candidate->entry->options.strategy == STRATEGY_UNSTATED;
+    if (borrowed && candidate->purpose != PURPOSE_FOLLOW)
         finding_set_fix(findings_add(findings, FINDING_PROBLEM,
                                      "the target table %s holds rows, and this job did not make it",
                                      candidate->target_name),
                         "Replace its rows with `strategy: replace` (--strategy replace), or write "
                         "elsewhere with `as`");
-    return false;
+    return (Verdict){.borrowed = borrowed};
 }
 
 bool vet_table(const Candidate *candidate, Target *target, Findings *findings, Verdict *verdict,
@@ -175,7 +180,7 @@ bool vet_table(const Candidate *candidate, Target *target, Findings *findings, V
         finding_set_fix(findings_add(findings, FINDING_PROBLEM,
                                      "names that start with _tailrace_ are reserved"),
                         "Choose another with `as`");
-    *verdict = (Verdict){.made = is_made(candidate, findings)};
+    *verdict = judge_ownership(candidate, findings);
     Destination destination = {candidate->target_name, schema, candidate->entry->options.unfit,
                                verdict->made};
     if (!findings_problem(findings, first) &&

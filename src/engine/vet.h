@@ -17,14 +17,14 @@ typedef struct {
     const TableInfo *info;
     const char *target_name;
     const TableFacts *facts; // of the target table
-    const char *job_id;
-    const char *known_id; // the table that the job last wrote under that name, or NULL
-    bool known_as_made;
+    const State *state;
+    const TableState *record; // or NULL
 } Candidate;
 
 typedef struct {
     Schema *schema; // NULL when the findings have a problem
     bool made;      // the job made the target table, or will
+    bool borrowed;  // as in TableState
 } Verdict;
 
 // Fails only when the target cannot be asked.

@@ -106,6 +106,7 @@ void *worker_main(void *data) {
         if (perform(&links, &task, &error)) {
             links_recovered(&links);
         } else if (links_recover(&links, &error) == RECOVERY_TABLE) {
+            RUN_LOCKED(run);
             if (task.kind == TASK_INTENT)
                 intent_fail(run, task.table, error);
             else

@@ -51,7 +51,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
 bool job_set_endpoint(Job *job, bool is_source, const char *url, const char *directory,
                       Error **err);
 // The entry starts with the job's defaults as they are now.
-TableEntry *job_add_entry(Job *job, const char *pattern, const char *place, Error **err);
+TableEntry *job_add_entry(Job *job, const char *text, const char *place, Error **err);
 bool job_add_pattern(GPtrArray *patterns, const char *text, Error **err);
 // Sets an option of the job, or of every table.
 bool job_override(Job *job, const Option *option, const char *text, Error **err);

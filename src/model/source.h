@@ -53,6 +53,7 @@ typedef enum {
     NOTICE_TRUNCATED,
     NOTICE_CREATED, // or it was there already
     NOTICE_CHANGED, // in a way that the log does not spell out; it may be gone
+    NOTICE_WRITTEN, // the same, if there is such a table: the name is only a guess
 } NoticeKind;
 
 typedef struct {

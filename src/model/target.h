@@ -10,7 +10,9 @@
 // Connectors embed these as their structs' first member.
 typedef struct {
     const TargetOps *ops;
-    char *version; // for people
+    char *version;  // for people
+    char *identity; // of the database, the same from each server that shares it; "" while it is
+                    // missing
 } Target;
 
 typedef struct {
@@ -33,11 +35,14 @@ typedef struct {
     const Schema *schema;
     UnfitPolicy unfit;
     bool made; // by the job, which may therefore widen it
+    // No insert starts while an earlier one of this kind still runs, a dead process's included.
+    // It could otherwise land after a TRUNCATE that followed it.
+    bool in_order;
 } Destination;
 
 typedef struct {
     char *id;    // survives a rename; NULL when there is no such table
-    char *maker; // the id of the job that created it, or NULL
+    char *maker; // the mark that `create` was given, or NULL
     bool has_rows;
 } TableFacts;
 
@@ -79,8 +84,8 @@ struct TargetOps {
     // Fills one TableFacts for each name, in one round trip.
     bool (*survey)(Target *target, const char *const *names, size_t count, TableFacts *facts,
                    Error **err);
-    // The same for one table, once no earlier statement that renames, drops or empties it is still
-    // running. ERROR_RETRY until then.
+    // The same for one table, once no earlier statement that fills, swaps, drops or empties that
+    // name is still running. ERROR_RETRY until then.
     bool (*inspect)(Target *target, const char *name, TableFacts *facts, Error **err);
     // Reports how the schema fits: the user's own table, or else the one that `create` would make.
     bool (*assess)(Target *target, const Destination *destination, bool for_changes,

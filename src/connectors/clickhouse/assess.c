@@ -6,17 +6,13 @@
 #define OLDEST_RELEASE 2402
 
 bool ch_check(Target *target, Findings *findings, Error **err) {
+    (void)err;
     ChSession *session = (ChSession *)target;
     if (session->release < OLDEST_RELEASE)
         findings_add(findings, FINDING_PROBLEM, "%s is too old: 24.2 or later is needed",
                      target->version);
-    g_autofree char *sql =
-        ch_sql(session, "SELECT engine FROM system.databases WHERE name = %q", session->database);
-    g_auto(ChRows) rows = {0};
-    if (!ch_query(session, sql, NULL, &rows, err))
-        return false;
-    const char *engine = ch_rows_get(&rows, 0, 0);
-    if (rows.count == 0) {
+    const char *engine = session->database_engine;
+    if (!*engine) {
         findings_add(findings, FINDING_NOTE, "the target database %s will be created",
                      session->database);
     } else if (!g_strv_contains((const char *[]){"Atomic", "Replicated", "Shared", NULL}, engine)) {
@@ -122,6 +118,21 @@ static void assess_own_engine(const ChLayout *layout, const Schema *schema, bool
     }
 }
 
+// A change replaces a row only if it sorts to the same place.
+static void assess_own_order(const ChLayout *layout, Findings *findings) {
+    for (size_t i = 0; i < layout->count; i++) {
+        const ChColumn *column = &layout->columns[i];
+        if (column->sorts && column->role != ROLE_FIELD &&
+            (column->role != ROLE_NONE || column->wanders))
+            finding_set_fix(
+                findings_add(findings, FINDING_PROBLEM,
+                             "the target table's ORDER BY has the column %s, which differs "
+                             "between the versions of a row",
+                             column->name),
+                "Take it out of the ORDER BY");
+    }
+}
+
 bool ch_assess(Target *target, const Destination *destination, bool for_changes, Findings *findings,
                Error **err) {
     ChSession *session = (ChSession *)target;
@@ -136,6 +147,8 @@ bool ch_assess(Target *target, const Destination *destination, bool for_changes,
     if (!ch_layout_load(session, destination->name, schema, &layout, err))
         return false;
     assess_own_engine(&layout, schema, for_changes, findings);
+    if (for_changes)
+        assess_own_order(&layout, findings);
     for (size_t i = 0; i < schema->field_count; i++)
         assess_own_column(session, &layout, schema, i, findings);
     return true;

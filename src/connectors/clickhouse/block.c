@@ -42,7 +42,7 @@ bool ch_block_read(Cursor *in, ChRows *rows, Error **err) {
         if (!read_column(in, count, values, err))
             return false;
     }
-    if (in->overrun || !rows || values->len == 0)
+    if (in->overrun || !rows || columns == 0 || count == 0)
         return true;
     if (!rows->cells)
         *rows = (ChRows){.columns = columns, .cells = g_ptr_array_new_with_free_func(g_free)};

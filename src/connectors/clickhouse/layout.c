@@ -54,6 +54,13 @@ static void assign_roles(ChLayout *layout, const Schema *schema) {
     }
 }
 
+static bool wanders(const char *expression) {
+    return strchr(expression, '(') &&
+           g_regex_match_simple(
+               "\\b(now|today|yesterday|current|utc_?timestamp|rand|generate)\\w*\\(", expression,
+               G_REGEX_CASELESS, 0);
+}
+
 bool ch_layout_load(ChSession *session, const char *table, const Schema *schema, ChLayout *layout,
                     Error **err) {
     g_autofree char *sql =
@@ -61,7 +68,8 @@ bool ch_layout_load(ChSession *session, const char *table, const Schema *schema,
                "WITH (SELECT (engine_full, sorting_key) FROM system.tables WHERE database = %q AND "
                "name = %q) AS definition SELECT name, type, default_kind, "
                "toString(is_in_sorting_key OR is_in_partition_key), ifNull(definition.1, ''), "
-               "ifNull(definition.2, '') FROM system.columns WHERE database = %q AND table = %q "
+               "ifNull(definition.2, ''), toString(is_in_sorting_key), default_expression "
+               "FROM system.columns WHERE database = %q AND table = %q "
                "ORDER BY position",
                session->database, table, session->database, table);
     g_auto(ChRows) rows = {0};
@@ -77,6 +85,8 @@ bool ch_layout_load(ChSession *session, const char *table, const Schema *schema,
             .type = ch_type_parse(ch_rows_get(&rows, i, 1)),
             .computed = strcmp(kind, "MATERIALIZED") == 0 || strcmp(kind, "ALIAS") == 0,
             .places_row = strcmp(ch_rows_get(&rows, i, 3), "1") == 0,
+            .sorts = strcmp(ch_rows_get(&rows, i, 6), "1") == 0,
+            .wanders = *kind && wanders(ch_rows_get(&rows, i, 7)),
         };
     }
     read_engine(layout, ch_rows_get(&rows, 0, 4), ch_rows_get(&rows, 0, 5));

@@ -14,6 +14,8 @@ typedef struct {
     ChType type;
     bool computed;    // MATERIALIZED or ALIAS
     bool places_row;  // the sorting or partition key depends on it
+    bool sorts;       // the sorting key depends on it
+    bool wanders;     // its default differs from one insert to the next
     bool sorted_bare; // it is in the sorting key as it is, not inside an expression
     ChRole role;
     size_t field; // with ROLE_FIELD

@@ -1,9 +1,9 @@
 #include "connectors/clickhouse/session.h"
 
+#include "base/text.h"
 #include "connectors/clickhouse/syntax.h"
 
 #include <openssl/ssl.h>
-#include <stdio.h>
 
 #define DEFAULT_DIAL_TIMEOUT_MS 10000
 
@@ -115,13 +115,20 @@ char *ch_fixed_id(const ChSession *session, const char *purpose, const char *nam
     return g_strdup_printf("tailrace-%s-%.24s", purpose, digest);
 }
 
-static bool probe_server(ChSession *session, Error **err) {
+bool ch_probe(ChSession *session, Error **err) {
     g_auto(ChRows) rows = {0};
-    if (!ch_query(session,
-                  "SELECT version(), timezone(), toString(toDate32('1500-01-01')), "
-                  "toString(toDateTime64('1500-01-01 00:00:00', 0, 'UTC'))",
-                  NULL, &rows, err))
+    g_autofree char *sql =
+        ch_sql(session,
+               "SELECT version(), timezone(), toString(toDate32('1500-01-01')), "
+               "toString(toDateTime64('1500-01-01 00:00:00', 0, 'UTC')), max(toString(uuid)), "
+               "max(engine) FROM system.databases WHERE name = %q",
+               session->database);
+    if (!ch_query(session, sql, NULL, &rows, err))
         return false;
+    text_replace(&session->base.identity, ch_rows_get(&rows, 0, 4));
+    text_replace(&session->database_engine, ch_rows_get(&rows, 0, 5));
+    if (session->release)
+        return true;
     char *minor;
     session->release = (unsigned)g_ascii_strtoull(ch_rows_get(&rows, 0, 0), &minor, 10) * 100;
     session->release += (unsigned)g_ascii_strtoull(minor + (*minor == '.'), NULL, 10);
@@ -184,7 +191,7 @@ static ChSession *open_host(const Endpoint *endpoint, const Host *host, const Tl
         .database = g_strdup(first_of(options->database, endpoint->database, "default")),
         .debug = options->debug,
     };
-    if (!with_context(session, session->link != NULL, err) || !probe_server(session, err))
+    if (!with_context(session, session->link != NULL, err) || !ch_probe(session, err))
         return NULL;
     return g_steal_pointer(&session);
 }
@@ -210,6 +217,8 @@ void ch_session_close(ChSession *session) {
         session->link->transport->close(session->link);
     buffer_clear(&session->block);
     g_free(session->base.version);
+    g_free(session->base.identity);
+    g_free(session->database_engine);
     g_free(session->server.zone);
     g_free(session->address);
     g_free(session->database);

@@ -25,6 +25,7 @@ typedef struct {
     ChLink *link;
     char *address; // for messages
     char *database;
+    char *database_engine; // "" while it is missing
     ChServer server;
     unsigned release; // 2402 for 24.2
     bool debug;
@@ -36,6 +37,9 @@ extern const TargetOps ch_target_ops;
 ChSession *ch_session_open(const Endpoint *endpoint, Stop *stop, Error **err);
 void ch_session_close(ChSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChSession, ch_session_close)
+
+// Learns about the server and the database. Opening does it once.
+bool ch_probe(ChSession *session, Error **err);
 
 // Formats SQL. %t is a table of the session's database, %n any name, %q a string, %s SQL itself.
 char *ch_sql(const ChSession *session, const char *format, ...);
@@ -49,4 +53,7 @@ bool ch_finish(ChSession *session, ChRows *rows, Error **err);
 bool ch_drain(ChSession *session, Error **err);
 
 // A query id that is the same in every process. The server runs one query with an id at a time.
+#define CH_ID_JOB "job"
+#define CH_ID_TABLE "table"
+#define CH_ID_CHANGES "changes"
 char *ch_fixed_id(const ChSession *session, const char *purpose, const char *name);

@@ -18,7 +18,7 @@ Lock *ch_lock(const Endpoint *endpoint, const char *job, Stop *stop, Error **err
     g_autoptr(ChSession) session = ch_session_open(endpoint, stop, err);
     if (!session)
         return NULL;
-    g_autofree char *id = ch_fixed_id(session, "job", job);
+    g_autofree char *id = ch_fixed_id(session, CH_ID_JOB, job);
     if (!ch_begin(session, CH_ENDLESS, LOCK_QUERY, id, err)) {
         if ((*err)->code == CH_QUERY_ID_IN_USE)
             error_set(err, ERROR_BUSY, "another process is running the job %s", job);
@@ -46,7 +46,7 @@ static bool forgive(Error **err, int code) {
 
 bool ch_is_locked(Target *target, const char *job, bool *locked, Error **err) {
     ChSession *session = (ChSession *)target;
-    g_autofree char *id = ch_fixed_id(session, "job", job);
+    g_autofree char *id = ch_fixed_id(session, CH_ID_JOB, job);
     *locked = !ch_query(session, "SELECT ''", id, NULL, err);
     return !*locked || forgive(err, CH_QUERY_ID_IN_USE);
 }
@@ -60,11 +60,11 @@ bool ch_state_prepare(Target *target, Error **err) {
         STATE_TABLE);
     // The table first: a login that may not create databases is refused even IF NOT EXISTS.
     if (ch_query(session, table, NULL, NULL, err))
-        return true;
+        return *target->identity || ch_probe(session, err);
     g_autofree char *database =
         ch_sql(session, "CREATE DATABASE IF NOT EXISTS %n", session->database);
     return forgive(err, CH_UNKNOWN_DATABASE) && ch_query(session, database, NULL, NULL, err) &&
-           ch_query(session, table, NULL, NULL, err);
+           ch_query(session, table, NULL, NULL, err) && ch_probe(session, err);
 }
 
 bool ch_state_load(Target *target, const char *job, GHashTable *items, Error **err) {

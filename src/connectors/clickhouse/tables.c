@@ -11,14 +11,14 @@
 #define REST_MS_PER_PART 20
 #define LONGEST_REST_MS 10000
 
-#define WITHOUT_LIMITS                                                                             \
-    "SETTINGS max_execution_time = 0, do_not_merge_across_partitions_select_final = 0"
+#define UNHURRIED "SETTINGS max_execution_time = 0"
+#define BY_PARTITION ", do_not_merge_across_partitions_select_final = "
 
 // Frees the SQL. With a subject, it runs under that table's query id, which ch_inspect waits for.
 static bool run_take(ChSession *session, char *sql, const char *subject, ChRows *rows,
                      Error **err) {
     g_autofree char *statement = sql;
-    g_autofree char *id = subject ? ch_fixed_id(session, "table", subject) : NULL;
+    g_autofree char *id = subject ? ch_fixed_id(session, CH_ID_TABLE, subject) : NULL;
     return ch_query(session, statement, id, rows, err);
 }
 
@@ -144,11 +144,13 @@ bool ch_max_version(Target *target, const char *name, uint64_t *version, Error *
     g_auto(ChRows) rows = {0};
     if (!ch_layout_load(session, name, NULL, &layout, err))
         return false;
-    if (layout.version && layout.version->role == ROLE_VERSION &&
-        !run_take(session,
-                  ch_sql(session, "SELECT toString(max(%n)) FROM %t " WITHOUT_LIMITS,
-                         layout.version->name, name),
-                  NULL, &rows, err))
+    *version = 0;
+    if (!layout.version || layout.version->role != ROLE_VERSION)
+        return true;
+    g_autofree char *sql =
+        ch_sql(session, "SELECT toString(max(%n)) FROM %t " UNHURRIED, layout.version->name, name);
+    g_autofree char *id = ch_fixed_id(session, CH_ID_CHANGES, name); // after any late insert
+    if (!ch_query(session, sql, id, &rows, err))
         return false;
     *version = g_ascii_strtoull(ch_rows_get(&rows, 0, 0), NULL, 10);
     return true;
@@ -185,7 +187,7 @@ bool ch_drop(Target *target, const char *name, Error **err) {
 
 bool ch_rename(Target *target, const char *from, const char *to, Error **err) {
     ChSession *session = (ChSession *)target;
-    return run_take(session, ch_sql(session, "RENAME TABLE %t TO %t", from, to), from, NULL, err);
+    return run_take(session, ch_sql(session, "RENAME TABLE %t TO %t", from, to), to, NULL, err);
 }
 
 bool ch_exchange(Target *target, const char *name, const char *other, Error **err) {
@@ -203,12 +205,14 @@ bool ch_truncate(Target *target, const char *name, Error **err) {
 
 bool ch_merge(Target *target, const char *name, const char *from, Error **err) {
     ChSession *session = (ChSession *)target;
-    return run_take(
-        session,
-        ch_sql(session, "INSERT INTO %t SELECT * FROM %t FINAL " WITHOUT_LIMITS, name, from), name,
-        NULL, err);
+    return run_take(session,
+                    ch_sql(session,
+                           "INSERT INTO %t SELECT * FROM %t FINAL " UNHURRIED BY_PARTITION "0",
+                           name, from),
+                    name, NULL, err);
 }
 
+// Each partition by itself: a row that has moved to another needs a tombstone where it was.
 bool ch_sweep(Target *target, const char *name, uint64_t version, Error **err) {
     ChSession *session = (ChSession *)target;
     g_auto(ChLayout) layout = {0};
@@ -230,7 +234,7 @@ bool ch_sweep(Target *target, const char *name, uint64_t version, Error **err) {
     return run_take(session,
                     ch_sql(session,
                            "INSERT INTO %t SELECT * REPLACE (%s) FROM "
-                           "(SELECT * FROM %t FINAL WHERE %n < %s) " WITHOUT_LIMITS,
+                           "(SELECT * FROM %t FINAL WHERE %n < %s) " UNHURRIED BY_PARTITION "1",
                            name, buffer_string(&replaced), name, layout.version->name, number),
                     name, NULL, err);
 }

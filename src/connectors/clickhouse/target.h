@@ -36,6 +36,6 @@ bool ch_sweep(Target *target, const char *name, uint64_t version, Error **err);
 
 // writer.c
 Writer *ch_writer_open(Target *target, const Destination *destination, Error **err);
-bool ch_write(Writer *writer, const Batch *batch, Error **err);
-bool ch_commit(Writer *writer, Error **err);
-void ch_writer_close(Writer *writer);
+bool ch_write(Writer *base, const Batch *batch, Error **err);
+bool ch_commit(Writer *base, Error **err);
+void ch_writer_close(Writer *base);

@@ -20,6 +20,7 @@ typedef struct {
     Output *outputs;
     size_t output_count;
     char *insert;
+    char *query_id; // or NULL
     bool inserting;
 } ChWriter;
 
@@ -28,6 +29,8 @@ static bool add_outputs(ChWriter *writer, const Schema *schema, Error **err) {
     writer->outputs = g_new0(Output, writer->layout.count);
     for (size_t i = 0; i < writer->layout.count; i++) {
         ChColumn *column = &writer->layout.columns[i];
+        bool in_key = column->role == ROLE_FIELD && schema_in_key(schema, column->field);
+        writer->base.wants_old_rows |= column->places_row && !in_key;
         if (column->role == ROLE_NONE)
             continue;
         buffer_put_text(&names, names.size ? ", " : "");
@@ -40,7 +43,6 @@ static bool add_outputs(ChWriter *writer, const Schema *schema, Error **err) {
                                &column->type, &writer->session->server))
             return FAIL(err, ERROR_SCHEMA, "the target's column %s has become %s", column->name,
                         column->type.name);
-        writer->base.wants_old_rows |= column->places_row && !schema_in_key(schema, column->field);
     }
     writer->insert = ch_sql(writer->session, "INSERT INTO %t (%s) FORMAT Native", writer->table,
                             buffer_string(&names));
@@ -56,6 +58,9 @@ Writer *ch_writer_open(Target *target, const Destination *destination, Error **e
         .table = g_strdup(destination->name),
         .policy = destination->unfit,
         .made = destination->made,
+        .query_id = destination->in_order
+                        ? ch_fixed_id((ChSession *)target, CH_ID_CHANGES, destination->name)
+                        : NULL,
     };
     g_autoptr(Writer) owner = &writer->base;
     if (!ch_layout_load(writer->session, writer->table, schema, &writer->layout, err) ||
@@ -82,6 +87,7 @@ void ch_writer_close(Writer *base) {
     g_free(writer->outputs);
     g_free(writer->table);
     g_free(writer->insert);
+    g_free(writer->query_id);
     g_free(writer);
 }
 
@@ -155,7 +161,8 @@ bool ch_write(Writer *base, const Batch *batch, Error **err) {
         if (result == ENCODE_FAILED || !make_nullable(writer, last, err))
             return false;
     }
-    if (!writer->inserting && !ch_begin(writer->session, CH_INSERT, writer->insert, NULL, err))
+    if (!writer->inserting &&
+        !ch_begin(writer->session, CH_INSERT, writer->insert, writer->query_id, err))
         return false;
     writer->inserting = true;
     return ch_send_block(writer->session, err);

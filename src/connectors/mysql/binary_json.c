@@ -114,7 +114,7 @@ static void put_base64(Buffer *out, uint8_t type, Bytes value) {
     g_autofree char *encoded = g_base64_encode(value.data, value.size);
     buffer_printf(out, "\"base64:type%u:", type);
     for (size_t at = 0, size = strlen(encoded); at < size; at += LINE)
-        buffer_printf(out, "%s%.*s", at ? "\n" : "", LINE, encoded + at);
+        buffer_printf(out, "%s%.*s", at ? "\\n" : "", LINE, encoded + at);
     buffer_put_byte(out, '"');
 }
 

@@ -4,11 +4,6 @@
 #define SYSTEM_DATABASES "'mysql', 'sys', 'information_schema', 'performance_schema'"
 #define NAMES_PER_QUERY 500
 
-// The catalog's names are utf8mb3, and MariaDB opens only the named table when it can tell so.
-static void put_text(Buffer *sql, const char *text) {
-    sql_put_literal(sql, "utf8mb3", bytes_of(text));
-}
-
 static bool is_table_type(const char *type) {
     return strcmp(type, "BASE TABLE") == 0 || strcmp(type, "SYSTEM VERSIONED") == 0;
 }
@@ -237,13 +232,13 @@ static bool describe_some(MyConnection *connection, const GPtrArray *tables, GPt
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
     Survey survey = {connection, ((TableName *)tables->pdata[first])->space, {0}, by_name, indexes};
     buffer_put_text(&survey.filter, " WHERE table_schema = ");
-    put_text(&survey.filter, survey.space);
+    sql_put_catalog_name(&survey.filter, survey.space);
     for (size_t i = first; i < MIN(tables->len, first + NAMES_PER_QUERY); i++) {
         TableName *name = tables->pdata[i];
         if (strcmp(name->space, survey.space) != 0)
             break;
         buffer_put_text(&survey.filter, i == first ? " AND table_name IN (" : ", ");
-        put_text(&survey.filter, name->name);
+        sql_put_catalog_name(&survey.filter, name->name);
         g_ptr_array_add(infos, empty_info(name));
         g_hash_table_insert(by_name, name->name, infos->pdata[i]);
     }
@@ -268,49 +263,4 @@ bool my_describe(Source *source, const GPtrArray *tables, GPtrArray *infos, Erro
             return false;
     }
     return true;
-}
-
-#define GRANTEE_IS_US                                                                              \
-    "privilege_type = 'TRIGGER' AND grantee = CONCAT('''', REPLACE(CURRENT_USER(), '@', "          \
-    "'''@'''), '''')"
-
-static void put_table_test(Buffer *sql, const char *test, const char *space_column,
-                           const char *name_column, const TableName *table) {
-    buffer_printf(sql, " OR EXISTS (SELECT 1 FROM information_schema.%s %s = ", test, space_column);
-    put_text(sql, table->space);
-    buffer_printf(sql, " AND %s = ", name_column);
-    put_text(sql, table->name);
-    buffer_put_byte(sql, ')');
-}
-
-bool my_write_reaches_further(MyConnection *connection, const Statement *write, bool *further,
-                              Error **err) {
-    g_auto(Buffer) sql = {0};
-    buffer_put_text(&sql, "SELECT EXISTS (SELECT 1 FROM information_schema.routines WHERE "
-                          "routine_type = 'FUNCTION' AND routine_schema <> 'sys' AND "
-                          "routine_name IN (''");
-    for (size_t i = 0; i < write->calls->len; i++) {
-        g_autofree char *name = g_str_to_ascii(write->calls->pdata[i], "C");
-        buffer_put_text(&sql, ", ");
-        put_text(&sql, name);
-    }
-    buffer_put_text(&sql, "))");
-    bool at_home = false;
-    for (size_t i = 0; i < write->tables->len; i++) {
-        const TableName *table = write->tables->pdata[i];
-        put_table_test(&sql, "triggers WHERE", "event_object_schema", "event_object_table", table);
-        put_table_test(&sql, "tables WHERE table_type = 'VIEW' AND", "table_schema", "table_name",
-                       table);
-        at_home |= connection->database ? strcmp(table->space, connection->database) == 0
-                                        : strcmp(table->space, "mysql") != 0;
-    }
-    // Without the TRIGGER privilege, a table's triggers cannot be ruled out.
-    if (at_home)
-        buffer_put_text(&sql, " OR NOT EXISTS (SELECT 1 FROM information_schema.user_privileges "
-                              "WHERE " GRANTEE_IS_US " UNION ALL SELECT 1 FROM "
-                              "information_schema.schema_privileges WHERE " GRANTEE_IS_US
-                              " AND DATABASE() LIKE table_schema)");
-    g_auto(GStrv) answer = my_query_row(connection, buffer_string(&sql), err);
-    *further = answer && g_strcmp0(answer[0], "0") != 0;
-    return answer != NULL;
 }

@@ -51,7 +51,7 @@ static bool check_replica(MyConnection *connection, GHashTable *variables, Findi
         : connection->release >= 80022 ? "SHOW REPLICA STATUS"
                                        : "SHOW SLAVE STATUS",
         err);
-    if (status && status[0])
+    if (status && *status[1]) // its value, or its source's host
         finding_set_fix(findings_add(findings, FINDING_PROBLEM,
                                      "the server is a replica that does not log what it applies"),
                         "Restart it with log_slave_updates = ON, or follow its primary");

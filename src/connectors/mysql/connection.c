@@ -106,8 +106,8 @@ char **my_query_row(MyConnection *connection, const char *sql, Error **err) {
         return NULL;
     MYSQL_ROW row = mysql_fetch_row(result);
     char **cells = g_new0(char *, mysql_num_fields(result) + 1);
-    for (unsigned i = 0; row && i < mysql_num_fields(result); i++)
-        cells[i] = g_strdup(row[i] ? row[i] : "");
+    for (unsigned i = 0; i < mysql_num_fields(result); i++)
+        cells[i] = g_strdup(row && row[i] ? row[i] : "");
     return cells;
 }
 
@@ -186,7 +186,15 @@ static char *lineage_of(const MyConnection *connection, const char *executed) {
     return g_string_free(g_string_append_c(lineage, ','), false);
 }
 
-enum { FACT_SERVER, FACT_EXECUTED, FACT_GTID_MODE, FACT_VERSION, FACT_FOLDING, FACT_DATABASE };
+enum {
+    FACT_SERVER,
+    FACT_EXECUTED,
+    FACT_GTID_MODE,
+    FACT_VERSION,
+    FACT_FOLDING,
+    FACT_DATABASE,
+    FACTS
+};
 #define COMMON_FACTS "@@version, @@lower_case_table_names, DATABASE()"
 
 // For a variable that only some releases have: "" where it is missing.
@@ -196,7 +204,7 @@ static char *optional_variable(MyConnection *connection, const char *name, Error
     if (!row && (*err)->code != ER_UNKNOWN_SYSTEM_VARIABLE)
         return NULL;
     error_clear(err);
-    return g_strdup(row && row[0] ? row[0] : "");
+    return g_strdup(row ? row[0] : "");
 }
 
 static bool learn_server(MyConnection *connection, Error **err) {
@@ -213,11 +221,12 @@ static bool learn_server(MyConnection *connection, Error **err) {
               : NULL;
     if (!extra)
         return false;
+    g_assert(g_strv_length(facts) == FACTS);
     connection->server =
         mariadb ? g_strconcat(facts[FACT_SERVER], "/", extra, NULL) : g_strdup(facts[FACT_SERVER]);
     connection->logs_cascades = !mariadb && strcmp(extra, "0") == 0;
     connection->has_gtids = strcmp(facts[FACT_GTID_MODE], "ON") == 0;
-    connection->folds_names = strcmp(facts[FACT_FOLDING], "0") != 0;
+    connection->folds_names = strcmp(facts[FACT_FOLDING], "1") == 0;
     connection->database = *facts[FACT_DATABASE] ? g_strdup(facts[FACT_DATABASE]) : NULL;
     g_autofree char *lineage = lineage_of(connection, facts[FACT_EXECUTED]);
     connection->base.identity =
@@ -237,7 +246,7 @@ bool my_same_server(const char *a, const char *b) {
 Kinship my_recognise(const Source *source, const char *identity) {
     g_auto(GStrv) ours = g_strsplit(source->identity, " ", 3);
     g_auto(GStrv) theirs = g_strsplit(identity, " ", 3);
-    if (g_strv_length(theirs) != 3 || strcmp(ours[2], theirs[2]) != 0)
+    if (g_strv_length(ours) != 3 || g_strv_length(theirs) != 3 || strcmp(ours[2], theirs[2]) != 0)
         return KIN_STRANGER;
     if (my_same_server(ours[0], theirs[0]))
         return KIN_SAME;

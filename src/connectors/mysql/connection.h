@@ -28,9 +28,10 @@ typedef struct {
     unsigned long release; // 80400 for 8.4.0
     char *server;          // MySQL's uuid; MariaDB's server id, then "/" and a hash of its host
     char *database;        // as the server spells it, or NULL
-    bool folds_names;      // table names do not keep their letter case apart
+    bool folds_names;      // it stores table names in lower case
     bool has_gtids;
     bool logs_cascades;
+    bool warned_of_triggers;
 } MyConnection;
 
 MyConnection *my_connect(const Endpoint *endpoint, Stop *stop, Error **err);
@@ -45,7 +46,7 @@ bool my_same_server(const char *a, const char *b);
 bool my_execute(MyConnection *connection, const char *sql, Error **err);
 // Text comes in each column's own character set.
 MYSQL_RES *my_query(MyConnection *connection, const char *sql, Error **err);
-// The first row's cells, "" for NULL; an empty list when there is no row.
+// The first row's cells, each "" when it is NULL or there is no row.
 char **my_query_row(MyConnection *connection, const char *sql, Error **err);
 
 // Fails with one of the server's errors, sorted by what can be done about it.

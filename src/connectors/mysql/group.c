@@ -114,7 +114,7 @@ static bool on_write(Group *group, const Statement *statement, Error **err) {
     if (!group->settings.reaches_further(group->settings.context, statement, &further, err))
         return false;
     return further ? notify(group, NOTICE_CHANGED, NULL, cause, err)
-                   : notify_tables(group, statement, NOTICE_CHANGED, cause, err);
+                   : notify_tables(group, statement, NOTICE_WRITTEN, cause, err);
 }
 
 static bool on_statement(Group *group, const Statement *statement, const Event *event,
@@ -199,7 +199,9 @@ static bool on_query(Group *group, Event *event, Error **err) {
     if (bytes_equal(sql, bytes_of("BEGIN"))) // by far the commonest
         return group->spans = true;
     g_auto(Statement) statement = statement_parse(sql, database, sql_mode);
-    if (error_code && statement.kind == STATEMENT_TRUNCATE)
+    // It failed, or it may be about a temporary table of the same name.
+    if ((error_code || event->flags & EVENT_FLAG_THREAD_SPECIFIC) &&
+        statement.kind == STATEMENT_TRUNCATE)
         statement.kind = STATEMENT_ALTER;
     return on_statement(group, &statement, event, err) &&
            (group->spans || !group->open || commit(group, NULL, event, err));

@@ -160,6 +160,11 @@ void sql_put_name(Buffer *sql, const char *name) {
     buffer_put_byte(sql, '`');
 }
 
+// In the catalog's own character set: MariaDB then opens only the table that is named.
+void sql_put_catalog_name(Buffer *sql, const char *name) {
+    sql_put_literal(sql, "utf8mb3", bytes_of(name));
+}
+
 void sql_put_literal(Buffer *sql, const char *charset, Bytes value) {
     buffer_put_byte(sql, '_');
     for (; g_ascii_isalnum(*charset); charset++)

@@ -33,5 +33,7 @@ void lexer_put_value(const Lexer *lexer, Buffer *out);
 char *lexer_take_name(Lexer *lexer);
 
 void sql_put_name(Buffer *sql, const char *name);
+// A name as a value, to compare with information_schema's.
+void sql_put_catalog_name(Buffer *sql, const char *name);
 // A literal of exactly these bytes, whatever the sql_mode. `charset` is a name from the catalog.
 void sql_put_literal(Buffer *sql, const char *charset, Bytes value);

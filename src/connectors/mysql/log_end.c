@@ -11,7 +11,7 @@ char **my_binlog_status(MyConnection *connection, Error **err) {
     bool renamed = !connection->mariadb && connection->release >= 80200;
     g_auto(GStrv) status =
         my_query_row(connection, renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS", err);
-    if (status && g_strv_length(status) <= STATUS_IGNORED_DATABASES) {
+    if (status && !*status[STATUS_FILE]) {
         error_set(err, ERROR_CONFIG, "the binlog of MySQL at %s is off", connection->address);
         return NULL;
     }
@@ -35,62 +35,79 @@ static bool mariadb_shows(MyConnection *connection, const Position *end, bool *v
     return result != NULL;
 }
 
-// The transactions that have an id, or are anonymous, and have not finished committing.
-static bool count_committing(MyConnection *connection, uint64_t *count, Error **err) {
-    g_auto(GStrv) owned = my_query_row(connection, "SELECT @@global.gtid_owned", err);
-    g_auto(GStrv) anonymous =
-        owned ? my_query_row(connection,
-                             "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'", err)
-              : NULL;
-    if (!anonymous)
-        return false;
-    *count = anonymous[0] ? g_ascii_strtoull(anonymous[1], NULL, 10) : 0;
-    for (const char *owner = owned[0]; (owner = strchr(owner, '#')); owner++)
-        ++*count;
-    return true;
-}
-
+// What MySQL's wait has learnt so far.
 typedef struct {
+    char **owners;         // of the GTIDs that were committing at the first look
     uint64_t transactions; // logged after the end that is waited for
     uint64_t offset;       // up to which they are counted
-} Newer;
+} Wait;
 
-static bool count_newer(MyConnection *connection, const char *file, Newer *newer, Error **err) {
+static bool count_newer(MyConnection *connection, const char *file, Wait *wait, Error **err) {
     enum { EVENT_KIND = 2, EVENT_END = 4 };
     g_autofree char *escaped = g_malloc(2 * strlen(file) + 1);
     mysql_real_escape_string(connection->mysql, escaped, file, strlen(file));
     g_autofree char *sql = g_strdup_printf(
-        "SHOW BINLOG EVENTS IN '%s' FROM %" G_GUINT64_FORMAT " LIMIT 2000", escaped, newer->offset);
+        "SHOW BINLOG EVENTS IN '%s' FROM %" G_GUINT64_FORMAT " LIMIT 2000", escaped, wait->offset);
     g_autoptr(MYSQL_RES) result = my_query(connection, sql, err);
     for (MYSQL_ROW row; result && (row = mysql_fetch_row(result));) {
-        newer->transactions += strstr(row[EVENT_KIND], "Gtid") != NULL;
-        newer->offset += (uint32_t)(g_ascii_strtoull(row[EVENT_END], NULL, 10) - newer->offset);
+        wait->transactions += strstr(row[EVENT_KIND], "Gtid") != NULL;
+        wait->offset += (uint32_t)(g_ascii_strtoull(row[EVENT_END], NULL, 10) - wait->offset);
     }
     return result != NULL;
 }
 
-// MySQL does not tell, short of a lock or more privileges. But it commits in the log's order: if
-// no more transactions are committing than were logged after our end, all before it are done.
-// It also finishes them all before it opens another file.
-static bool mysql_shows(MyConnection *connection, const Position *end, Newer *newer, bool *visible,
-                        Error **err) {
-    uint64_t committing;
-    if (!count_committing(connection, &committing, err))
+// A thread owns its GTID from when the transaction is logged until it has committed.
+static bool gtids_show(MyConnection *connection, Wait *wait, bool *visible, Error **err) {
+    g_auto(GStrv) owned = my_query_row(connection, "SELECT @@global.gtid_owned", err);
+    if (!owned)
         return false;
-    if ((*visible = committing <= newer->transactions))
-        return true;
-    g_auto(GStrv) status = my_binlog_status(connection, err);
-    *visible = status && strcmp(status[STATUS_FILE], end->file) != 0;
-    return status && (*visible || count_newer(connection, end->file, newer, err));
+    g_auto(GStrv) owners = g_strsplit_set(owned[0], ":,\n", -1); // UUIDs, and NUMBER#THREAD
+    if (!wait->owners)
+        wait->owners = g_strdupv(owners);
+    *visible = true;
+    for (char **owner = wait->owners; *owner; owner++)
+        *visible &= !strchr(*owner, '#') || !g_strv_contains((const char *const *)owners, *owner);
+    return true;
 }
 
+// Without GTIDs there is only a count. But where commits keep the log's order, and no more are
+// under way than were logged after our end, all before it are done. The server also finishes them
+// all before it opens another file.
+static bool anonymous_show(MyConnection *connection, const Position *end, Wait *wait, bool *visible,
+                           Error **err) {
+    g_auto(GStrv) count = my_query_row(
+        connection, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'", err);
+    *visible = count && g_ascii_strtoull(count[1], NULL, 10) <= wait->transactions;
+    if (!count || *visible)
+        return *visible;
+    g_auto(GStrv) status = my_binlog_status(connection, err);
+    *visible = status && strcmp(status[STATUS_FILE], end->file) != 0;
+    if (!status || *visible)
+        return *visible;
+    g_auto(GStrv) ordered = my_query_row(connection, "SELECT @@binlog_order_commits", err);
+    return ordered &&
+           (strcmp(ordered[0], "1") != 0 || count_newer(connection, end->file, wait, err));
+}
+
+static bool shows(MyConnection *connection, const Position *end, Wait *wait, bool *visible,
+                  Error **err) {
+    if (connection->mariadb)
+        return mariadb_shows(connection, end, visible, err);
+    return connection->has_gtids ? gtids_show(connection, wait, visible, err)
+                                 : anonymous_show(connection, end, wait, visible, err);
+}
+
+static void wait_clear(Wait *wait) {
+    g_strfreev(wait->owners);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wait, wait_clear)
+
 static bool wait_until_visible(MyConnection *connection, const Position *end, Error **err) {
-    Newer newer = {0, end->offset};
+    g_auto(Wait) wait = {.offset = end->offset};
     gint64 complain_at = g_get_monotonic_time() + PATIENCE;
     for (int pause_ms = 1;; pause_ms = MIN(2 * pause_ms, 100)) {
         bool visible;
-        if (!(connection->mariadb ? mariadb_shows(connection, end, &visible, err)
-                                  : mysql_shows(connection, end, &newer, &visible, err)))
+        if (!shows(connection, end, &wait, &visible, err))
             return false;
         if (visible)
             return true;

@@ -16,6 +16,7 @@ core_sources += files(
     'packets.c',
     'position.c',
     'ranges.c',
+    'reach.c',
     'reader.c',
     'result.c',
     'rows.c',

@@ -71,10 +71,11 @@ static bool run_statement(Reading *reading, Bytes sql, Error **err) {
 static bool run_select(MyConnection *connection, const MyTable *table, Buffer *sql, Reading reading,
                        Error **err) {
     g_debug("MySQL: %.2000s", buffer_string(sql));
-    g_autoptr(ResultDecoder) decoder = reading.decoder = result_decoder_new(table);
+    reading.decoder = result_decoder_new(table);
     reading.packets = packets_open(connection);
     bool read = run_statement(&reading, buffer_bytes(sql), err);
     packets_clear(&reading.packets);
+    result_decoder_free(reading.decoder);
     return read;
 }
 

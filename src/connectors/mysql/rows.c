@@ -353,6 +353,10 @@ static const uint8_t *read_diff_flags(const RowsDecoder *decoder, Cursor *in) {
                                             : NULL;
 }
 
+static bool fail_row(Error **err) {
+    return FAIL(err, ERROR_SCHEMA, "a row in the log does not fit the table's columns");
+}
+
 bool rows_decode(RowsDecoder *decoder, Bytes record, Batch *batch, Error **err) {
     Cursor in = cursor_over(record);
     RowsKind kind = cursor_byte(&in);
@@ -360,19 +364,19 @@ bool rows_decode(RowsDecoder *decoder, Bytes record, Batch *batch, Error **err) 
     if ((layout.size == 0 || !bytes_equal(layout, buffer_bytes(&decoder->layout))) &&
         !adopt_layout(decoder, layout, err))
         return false;
-    if (cursor_packed(&in) != decoder->count)
-        cursor_fail(&in);
+    if (cursor_packed(&in) != decoder->count || decoder->count == 0)
+        return fail_row(err);
     bool update = kind == ROWS_UPDATE || kind == ROWS_PARTIAL_UPDATE;
     Image first = read_image(decoder, &in), after = update ? read_image(decoder, &in) : first;
     Op op = update ? OP_BEFORE : kind == ROWS_INSERT ? OP_INSERT : OP_DELETE;
-    if (first.count == 0) // rows of nothing but defaults have no bytes, and cannot be counted
-        cursor_fail(&in);
+    // Rows of nothing but defaults have no bytes, and cannot be counted.
+    if (in.overrun || first.count == 0)
+        return fail_row(err);
     while (cursor_left(&in)) {
         read_row(decoder, &in, first, NULL, op, batch);
         const uint8_t *diffs = kind == ROWS_PARTIAL_UPDATE ? read_diff_flags(decoder, &in) : NULL;
         if (update && !in.overrun)
             read_row(decoder, &in, after, diffs, OP_UPDATE, batch);
     }
-    return !in.overrun ||
-           FAIL(err, ERROR_SCHEMA, "a row in the log does not fit the table's columns");
+    return !in.overrun || fail_row(err);
 }

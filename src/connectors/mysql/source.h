@@ -8,6 +8,8 @@
 // catalog.c
 bool my_list(Source *source, GPtrArray *tables, GPtrArray *views, Error **err);
 bool my_describe(Source *source, const GPtrArray *tables, GPtrArray *infos, Error **err);
+
+// reach.c
 // As EventsSettings.reaches_further.
 bool my_write_reaches_further(MyConnection *connection, const Statement *write, bool *further,
                               Error **err);
@@ -41,8 +43,7 @@ char *my_parse_position(Source *source, const char *text, Error **err);
 // binlog.c
 bool my_request_file(Packets *packets, const char *file, uint64_t offset, uint32_t server_id,
                      Error **err);
-Log *my_log_open(Source *source, const char *job_id, const char *position, LogSink *sink,
-                 Error **err);
+Log *my_log_open(Source *source, const char *job_id, const char *text, LogSink *sink, Error **err);
 bool my_log_read(Log *log, int timeout_ms, int wake_fd, Error **err);
 char *my_log_position(const Log *log);
 bool my_log_reached(const Log *log, const char *position);
