@@ -1,0 +1,28 @@
+cmocka = dependency('cmocka', include_type: 'system')
+support = static_library(
+    'support',
+    'support.c',
+    c_args: '-DDATA_FOLDER="@0@"'.format(meson.current_source_dir() / 'data'),
+    dependencies: [core, cmocka],
+)
+
+foreach topic : [
+    'base',
+    'model',
+    'job',
+    'clickhouse_wire',
+    'clickhouse_values',
+    'mysql_statements',
+    'mysql_positions',
+    'mysql_rows',
+    'mysql_events',
+    'engine',
+]
+    program = executable(
+        'test_' + topic,
+        'test_@0@.c'.format(topic),
+        link_with: support,
+        dependencies: [core, cmocka],
+    )
+    test(topic, program)
+endforeach
