@@ -8,6 +8,7 @@
 
 #define TICK (100 * MILLISECONDS)
 #define SAVE_INTERVAL (1 * SECONDS)
+#define GRACE_MS 10000        // for statements under way when the run ends
 #define STEADY (30 * SECONDS) // a run that lasts this long starts the back-off afresh
 
 // What lasts from one run to the next.
@@ -68,6 +69,7 @@ static void supervise(Engine *engine, Links *links, Lock *lock) {
         if (!lock->ops->lock_check(lock, &error)) {
             error->kind = ERROR_RETRY;
             run_fail_take(run, error);
+            stop_request(run->abort);
             return;
         }
         save_if_due(links, &saved_at);
@@ -76,6 +78,14 @@ static void supervise(Engine *engine, Links *links, Lock *lock) {
             options->observe(options->context, report);
         }
     }
+}
+
+static void *abort_when_overdue(void *data) {
+    Run *run = data;
+    g_autoptr(Error) error = NULL;
+    if (stop_sleep(run->joined, GRACE_MS, &error))
+        stop_request(run->abort);
+    return NULL;
 }
 
 static void run_threads(Engine *engine, Links *links, Lock *lock, Follower *follower) {
@@ -89,8 +99,11 @@ static void run_threads(Engine *engine, Links *links, Lock *lock, Follower *foll
         g_ptr_array_add(threads, g_thread_new("worker", worker_main, run));
     supervise(engine, links, lock);
     run_wind_down(run);
+    GThread *watchdog = g_thread_new("watchdog", abort_when_overdue, run);
     for (size_t i = 0; i < threads->len; i++)
         g_thread_join(threads->pdata[i]);
+    stop_request(run->joined);
+    g_thread_join(watchdog);
 }
 
 // For --schema-only and --no-copy.

@@ -47,7 +47,7 @@ Target *links_target(Links *links, Error **err) {
         return links->target;
     const Endpoint *endpoint = links->run->job->target;
     g_autoptr(Target) target =
-        as_passing(endpoint->connector->target->open(endpoint, links->stop, err), err);
+        as_passing(endpoint->connector->target->open(endpoint, links->run->abort, err), err);
     if (target && strcmp(target->identity, links->run->target_identity) != 0) {
         error_set(err, ERROR_RESTART, "another database now answers for the target");
         return NULL;
@@ -86,7 +86,8 @@ Recovery links_recover(Links *links, Error **err) {
     links_close(links);
     ErrorKind kind = (*err)->kind;
     // Stopping shuts sockets down, and what follows from that is no news.
-    if (stop_requested(links->stop) || (kind == ERROR_RETRY && stop_requested(run->winding))) {
+    if (stop_requested(links->stop) ||
+        ((kind == ERROR_RETRY || kind == ERROR_STOPPED) && stop_requested(run->winding))) {
         error_clear(err);
         return RECOVERY_END;
     }

@@ -15,7 +15,7 @@ bool backoff_wait(Backoff *backoff, const RunOptions *options, Stop *stop, Error
 
 typedef struct {
     Run *run;
-    Stop *stop;
+    Stop *stop; // cuts the source off. The target may finish its statement, until the run aborts
     Source *source;
     Target *target;
     Backoff backoff;

@@ -27,6 +27,7 @@ Run *run_new(Job *job, const RunOptions *options, State *state, const char *defa
                                         : CLAMP((int)g_get_num_processors() + 1, 3, 8),
         .winding = stop_new(),
         .abort = stop_new(),
+        .joined = stop_new(),
         .state = state,
         .tables = g_ptr_array_new_with_free_func(table_free),
         .tables_by_name = g_hash_table_new(table_name_hash, table_name_equal),
@@ -52,6 +53,7 @@ void run_free(Run *run) {
     error_free(run->failure);
     stop_free(run->winding);
     stop_free(run->abort);
+    stop_free(run->joined);
     close(run->wake_fd);
     g_mutex_clear(&run->mutex);
     g_mutex_clear(&run->save_mutex);
@@ -74,7 +76,6 @@ void run_fail_take(Run *run, Error *error) {
         run->failure = g_steal_pointer(&error);
     g_mutex_unlock(&run->mutex);
     error_free(error);
-    stop_request(run->abort);
     run_wind_down(run);
 }
 

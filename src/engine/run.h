@@ -51,7 +51,8 @@ typedef struct {
     int threads;
     bool copies_nothing; // this run starts a job with --no-copy
     Stop *winding;       // workers and the follower stop; the flusher finishes its round
-    Stop *abort;         // everything stops
+    Stop *abort;         // everything stops: the lock is lost, or winding down takes too long
+    Stop *joined;        // the threads have ended
 
     GMutex mutex;
     GCond changed;

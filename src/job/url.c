@@ -126,14 +126,16 @@ static bool parse_option(Parser *parser, size_t start, size_t end, Error **err) 
     size_t equals = find(parser, start, end, "=");
     g_autofree char *name = g_strndup(parser->text + start, equals - start);
     const Option *option = option_find(options, name);
-    if (!option && (equals == end || strchr(parser->shape + start, '@'))) {
-        error_set(err, ERROR_CONFIG, "the URL has an unknown option");
-        return HINT(err, "Write each as name=value. " ESCAPING_HINT);
-    }
-    if (!option)
-        return option_fail_unknown((const Option *[]){options, NULL}, name, err);
     g_autofree char *value = equals < end ? part(parser, equals + 1, end, err) : g_strdup("true");
-    return value && option_set(option, parser->endpoint->settings, value, err);
+    if (!value)
+        return false;
+    if (option ? option_set(option, parser->endpoint->settings, value, err)
+               : option_fail_unknown((const Option *[]){options, NULL}, name, err))
+        return true;
+    if (equals < end && !strchr(parser->shape + start, '@'))
+        return false;
+    error_set(err, ERROR_CONFIG, "the URL has an unknown option, or a wrong value for one");
+    return HINT(err, "Write each as name=value. " ESCAPING_HINT);
 }
 
 static char *display_of(const Endpoint *endpoint) {

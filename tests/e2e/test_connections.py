@@ -70,10 +70,17 @@ def test_a_doubtful_clickhouse_certificate_is_refused(
 
 def test_tls_that_was_asked_for_is_never_dropped(route):
     route.create_padded_table(1)
+
+    def plain_port():
+        """A TLS greeting ends chDB, so a relay refuses it in the server's stead."""
+        relay = route.relay(route.target.http_port)
+        relay.answer_once(b"\x16\x03", b"HTTP/1.1 400 Bad Request\r\n\r\n")
+        return relay.port
+
     for urls in [
         (route.source.url(ssl_mode="required"), route.target_url),
-        (route.source_url, route.target.url(secure="true", skip_verify="true")),
-        (route.source_url, route.target.url("https", skip_verify="true")),
+        (route.source_url, route.target.url(port=plain_port(), secure="true", skip_verify="true")),
+        (route.source_url, route.target.url("https", port=plain_port(), skip_verify="true")),
     ]:
         stderr = route.launch("copy", *urls).expect(2).stderr
         assert "TLS" in stderr or "SSL" in stderr

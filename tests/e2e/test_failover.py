@@ -69,13 +69,13 @@ def test_b05_a_running_job_follows_its_address_to_the_promoted_replica(route, re
 
 
 @with_gtids
-def test_a_replica_that_lacks_delivered_transactions_is_refused(route, replica):
+def test_a_replica_promoted_without_delivered_transactions_causes_a_rebuild(route, replica):
     promote(route, replica)
     route.through_log("INSERT INTO t VALUES (2, 0)")
     move_to(route, replica)
     route.source.run("INSERT INTO t VALUES (3, 0); INSERT INTO t VALUES (4, 0)")
-    route.catch_up(code=2)
-    assert route.rows() == [(1, 0), (2, 0)]
+    assert "lacks transactions" in route.catch_up().stderr
+    assert route.rows() == [(1, 0), (3, 0), (4, 0)]
 
 
 @with_gtids

@@ -10,7 +10,7 @@ from typing import Any, Self
 from urllib.parse import urlencode
 
 from .paths import CACHE, require
-from .process import Command
+from .process import Command, Process
 from .server import HOST, Server, free_port
 from .urls import loopback_url
 
@@ -100,6 +100,8 @@ class ClickHouseServer(Server):
         self.client = ClickHouse(free_port(), free_port())
 
     def _initialize(self) -> None:
+        shim = Path(__file__).with_name("forgive_resets.c")
+        Process(["cc", "-shared", "-fPIC", "-O2", "-o", self.folder / "shim.so", shim]).expect()
         access = f"<networks><ip>{HOST}</ip></networks><profile>default</profile>"
         (self.folder / "users.xml").write_text(
             "<clickhouse><profiles><default/></profiles><users>"
@@ -114,6 +116,8 @@ class ClickHouseServer(Server):
     def _command(self) -> Command:
         stay_alive = "SELECT sleep(1) FROM system.numbers SETTINGS max_block_size=1 FORMAT Null"
         return [
+            "env",
+            f"LD_PRELOAD={self.folder}/shim.so",
             sys.executable,
             "-P",
             Path(__file__).with_name("chdb_launcher.py"),

@@ -60,9 +60,9 @@ static void take_zone(char ***arguments, ChType *type) {
 
 static bool take_label(char ***arguments, ChType *type) {
     char *equals = **arguments ? strrchr(**arguments, '=') : NULL;
-    gint64 number;
+    gint64 number, most = type->width == 1 ? INT8_MAX : INT16_MAX;
     if (!equals ||
-        !g_ascii_string_to_signed(g_strchug(equals + 1), 10, INT16_MIN, INT16_MAX, &number, NULL))
+        !g_ascii_string_to_signed(g_strchug(equals + 1), 10, -most - 1, most, &number, NULL))
         return false;
     *equals = 0;
     char *label = ***arguments == '\'' ? ch_unquote(g_strchomp(**arguments)) : NULL;
@@ -81,6 +81,7 @@ static bool take_arguments(ChType *type, char **arguments) {
             type->precision = 10;
         take_number(&arguments, type->precision, &type->scale);
         type->width = type_decimal(type->precision, type->scale).width;
+        valid = type->precision > 0;
     } else if (type->base == CH_DATETIME || type->base == CH_DATETIME64) {
         valid = type->base == CH_DATETIME || take_number(&arguments, 9, &type->scale);
         take_zone(&arguments, type);

@@ -127,22 +127,26 @@ static bool request_gtids(Packets *packets, const GtidSet *gtids, uint32_t serve
     return packets_send(packets, COM_BINLOG_DUMP_GTID, buffer_bytes(&request), err);
 }
 
-// MySQL would silently start from a set that holds transactions it never had.
+// MySQL would silently start from a set that holds transactions it never had. A replica may yet
+// get them; a server that was promoted without them has lost them.
+static bool check_executed(MyConnection *connection, const GtidSet *gtids, Error **err) {
+    g_autoptr(GtidSet) executed = NULL;
+    bool replica;
+    if (!my_is_replica(connection, &replica, err) || !my_executed_gtids(connection, &executed, err))
+        return false;
+    return (executed && gtid_set_covers(executed, gtids)) ||
+           FAIL(err, replica ? ERROR_RETRY : ERROR_LOG_LOST,
+                "MySQL at %s%s lacks transactions that the target has", connection->address,
+                replica ? ", a replica that still" : "");
+}
+
 static bool announce_gtids(MyConnection *connection, const GtidSet *gtids, Error **err) {
     g_auto(Buffer) set = {0};
     gtid_set_put_text(gtids, &set);
     g_auto(Buffer) sql = {0};
-    buffer_put_text(&sql,
-                    connection->mariadb ? "SET @slave_connect_state = " : "SELECT GTID_SUBTRACT(");
+    buffer_put_text(&sql, "SET @slave_connect_state = ");
     sql_put_literal(&sql, "ascii", buffer_bytes(&set));
-    if (connection->mariadb)
-        return my_execute(connection, buffer_string(&sql), err);
-    buffer_put_text(&sql, ", @@global.gtid_executed)");
-    g_auto(GStrv) missing = my_query_row(connection, buffer_string(&sql), err);
-    return missing &&
-           (!*missing[0] ||
-            FAIL(err, ERROR_LOG_LOST, "MySQL at %s lacks transactions that the target has: %s",
-                 connection->address, missing[0]));
+    return my_execute(connection, buffer_string(&sql), err);
 }
 
 static bool prepare_seek(Binlog *binlog, Position *position, Error **err) {
@@ -161,7 +165,8 @@ static bool prepare_seek(Binlog *binlog, Position *position, Error **err) {
     g_clear_pointer(&position->file, g_free);
     position->offset = position->created = 0;
     position->seeking = true;
-    return announce_gtids(connection, position->gtids, err);
+    return check_executed(connection, position->gtids, err) &&
+           (!connection->mariadb || announce_gtids(connection, position->gtids, err));
 }
 
 static bool start(Binlog *binlog, Position *position, uint32_t server_id, LogSink *sink,

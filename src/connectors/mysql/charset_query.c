@@ -42,7 +42,7 @@ static bool learn_shape(MyConnection *connection, Charset *charset, const char *
     g_autoptr(MYSQL_RES) result = my_query(connection, buffer_string(&sql), err);
     for (MYSQL_ROW row; result && (row = mysql_fetch_row(result));) {
         Bytes code = {(const uint8_t *)row[0], mysql_fetch_lengths(result)[0]};
-        gunichar character = row[1] ? g_utf8_get_char(row[1]) : '?';
+        gunichar character = mysql_fetch_lengths(result)[1] ? g_utf8_get_char(row[1]) : '?';
         // A lone first byte of a longer code may pass for a character without a meaning.
         if (code.size > 1 || character != '?' || code.data[0] < 0x80)
             charset_add(charset, code, character);

@@ -39,23 +39,33 @@ static void check_settings(const MyConnection *connection, GHashTable *variables
                      "gtid_mode is not ON, so the job cannot follow a failover to another server");
 }
 
+bool my_is_replica(MyConnection *connection, bool *replica, Error **err) {
+    enum { APPLIER_RUNS = 11 };
+    bool mariadb = connection->mariadb; // which keeps SHOW SLAVE STATUS behind another privilege
+    g_auto(GStrv) status = my_query_row(
+        connection,
+        mariadb ? "SHOW GLOBAL STATUS WHERE variable_name IN ('Slaves_running', 'wsrep_connected') "
+                  "AND value NOT IN ('OFF', '0')"
+        : connection->release >= 80022 ? "SHOW REPLICA STATUS"
+                                       : "SHOW SLAVE STATUS",
+        err);
+    *replica = status && (mariadb ? *status[0] != 0 : strcmp(status[APPLIER_RUNS], "Yes") == 0);
+    return status != NULL;
+}
+
 // A replica that does not log what it applies has a binlog without the changes.
 static bool check_replica(MyConnection *connection, GHashTable *variables, Findings *findings,
                           Error **err) {
     if (!is(variables, "log_slave_updates", "OFF") && !is(variables, "log_replica_updates", "OFF"))
         return true;
-    g_auto(GStrv) status = my_query_row(
-        connection,
-        connection->mariadb ? "SHOW GLOBAL STATUS WHERE variable_name IN ('Slave_running', "
-                              "'Slaves_running', 'wsrep_connected') AND value NOT IN ('OFF', '0')"
-        : connection->release >= 80022 ? "SHOW REPLICA STATUS"
-                                       : "SHOW SLAVE STATUS",
-        err);
-    if (status && *status[1]) // its value, or its source's host
+    bool replica;
+    if (!my_is_replica(connection, &replica, err))
+        return false;
+    if (replica)
         finding_set_fix(findings_add(findings, FINDING_PROBLEM,
                                      "the server is a replica that does not log what it applies"),
                         "Restart it with log_slave_updates = ON, or follow its primary");
-    return status != NULL;
+    return true;
 }
 
 static bool lists(const char *list, const char *database) {

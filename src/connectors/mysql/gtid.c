@@ -63,6 +63,17 @@ void gtid_set_add(GtidSet *set, const Gtid *gtid) {
     add_run(set, (Run){*gtid, gtid->number});
 }
 
+bool gtid_set_covers(const GtidSet *set, const GtidSet *other) {
+    for (size_t i = 0; i < other->runs->len; i++) {
+        const Run *wanted = run_at(other, i);
+        size_t index = locate(set, &wanted->gtid);
+        if (!joins(set, index, wanted) || run_at(set, index)->last < wanted->last ||
+            (!set->mariadb && run_at(set, index)->gtid.number > wanted->gtid.number))
+            return false;
+    }
+    return true;
+}
+
 // Returns how many numbers the dashes separate, or 0 when it is something else.
 static size_t parse_numbers(const char *text, uint64_t max, uint64_t numbers[3]) {
     g_auto(GStrv) parts = g_strsplit(text, "-", 3);

@@ -25,6 +25,8 @@ void gtid_set_free(GtidSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GtidSet, gtid_set_free)
 
 void gtid_set_add(GtidSet *set, const Gtid *gtid);
+// Whether a server with this set has executed all of `other`.
+bool gtid_set_covers(const GtidSet *set, const GtidSet *other);
 void gtid_set_put_text(const GtidSet *set, Buffer *out);
 // MySQL's binary form, for COM_BINLOG_DUMP_GTID.
 void gtid_set_put_binary(const GtidSet *set, Buffer *out);

@@ -121,6 +121,15 @@ static bool wait_until_visible(MyConnection *connection, const Position *end, Er
     }
 }
 
+bool my_executed_gtids(MyConnection *connection, GtidSet **gtids, Error **err) {
+    g_auto(GStrv) executed = my_query_row(
+        connection,
+        connection->mariadb ? "SELECT @@gtid_binlog_pos" : "SELECT @@global.gtid_executed", err);
+    if (executed)
+        *gtids = gtid_set_parse(executed[0], connection->mariadb);
+    return executed != NULL;
+}
+
 char *my_log_end(Source *source, Error **err) {
     MyConnection *connection = (MyConnection *)source;
     g_auto(GStrv) status = my_binlog_status(connection, err);
@@ -134,15 +143,8 @@ char *my_log_end(Source *source, Error **err) {
     if (!wait_until_visible(connection, &end, err))
         return NULL;
     // Read last, the set has all that precedes the offset. What it has beyond, the log brings next.
-    if (connection->has_gtids) {
-        g_auto(GStrv) executed = my_query_row(connection,
-                                              connection->mariadb ? "SELECT @@gtid_binlog_pos"
-                                                                  : "SELECT @@global.gtid_executed",
-                                              err);
-        if (!executed)
-            return NULL;
-        end.gtids = gtid_set_parse(executed[0], connection->mariadb);
-    }
+    if (connection->has_gtids && !my_executed_gtids(connection, &end.gtids, err))
+        return NULL;
     return position_text(&end);
 }
 

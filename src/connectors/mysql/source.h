@@ -1,6 +1,7 @@
 // The functions behind my_source_ops. model/source.h states what each must do.
 #pragma once
 
+#include "connectors/mysql/gtid.h"
 #include "connectors/mysql/packets.h"
 #include "connectors/mysql/statement.h"
 #include "connectors/mysql/table.h"
@@ -19,6 +20,8 @@ bool my_write_reaches_further(MyConnection *connection, const Statement *write, 
 MyTable *my_table_open(MyConnection *connection, const Schema *schema, Error **err);
 
 // checks.c
+// Whether it is applying another server's changes now.
+bool my_is_replica(MyConnection *connection, bool *replica, Error **err);
 bool my_check_log(Source *source, Findings *findings, Error **err);
 
 // ranges.c
@@ -37,6 +40,7 @@ bool my_fetch(Source *source, const Batch *keys, Batch *found, Error **err);
 // log_end.c
 enum { STATUS_FILE, STATUS_OFFSET, STATUS_ONLY_DATABASES, STATUS_IGNORED_DATABASES };
 char **my_binlog_status(MyConnection *connection, Error **err);
+bool my_executed_gtids(MyConnection *connection, GtidSet **gtids, Error **err);
 char *my_log_end(Source *source, Error **err);
 char *my_parse_position(Source *source, const char *text, Error **err);
 
