@@ -6,7 +6,7 @@
 #define RANGE_BYTES (64 * MIB)
 #define MOST_RANGE_ROWS 500000
 #define FEWEST_RANGE_ROWS 50000 // where the rows are not huge
-#define LONGEST_SMALL_INSERT (1 * SECONDS)
+#define LONGEST_SMALL_INSERT (500 * MILLISECONDS)
 
 typedef struct {
     Links *links;
@@ -156,7 +156,7 @@ static void settle(Copy *copy, bool committed, const Error *error) {
     }
     if (committed) {
         run_count(table, (Tally){copy->rows, 0, copy->writer->unfit, copy->writer->zero_dates});
-        run->needs_save = true;
+        run_want_save(run, SAVE_PROGRESS);
     } else if (copy->rows && !copy->writer->idempotent && error->kind == ERROR_RETRY &&
                !stop_requested(run->winding)) {
         run_rebuild(run, table, "its copy was interrupted, and rows must not be written twice");

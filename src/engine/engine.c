@@ -7,7 +7,6 @@
 #include "engine/threads.h"
 
 #define TICK (100 * MILLISECONDS)
-#define SAVE_INTERVAL (1 * SECONDS)
 #define GRACE_MS 10000        // for statements under way when the run ends
 #define STEADY (30 * SECONDS) // a run that lasts this long starts the back-off afresh
 
@@ -49,7 +48,7 @@ static bool wait_a_tick(Engine *engine, Run *run) {
 static void save_if_due(Links *links, gint64 *saved_at) {
     Run *run = links->run;
     g_mutex_lock(&run->mutex);
-    gint64 interval = run->needs_save ? SAVE_INTERVAL : IDLE_SAVE_INTERVAL;
+    gint64 interval = run->save_interval;
     g_mutex_unlock(&run->mutex);
     if (g_get_monotonic_time() - *saved_at < interval)
         return;

@@ -151,7 +151,8 @@ static void take_step(Run *run, const Step *step) {
     if (table->epoch != step->epoch ||
         (step->kind == STEP_DRAINED && state->phase != PHASE_DRAINING))
         return;
-    state->dirty = run->needs_save = true;
+    state->dirty = true;
+    run_want_save(run, SAVE_PROGRESS);
     if (step->kind == STEP_DRAINED && !state->shadow_id) {
         run_published(run, table);
     } else if (step->kind == STEP_DRAINED) {
@@ -174,7 +175,7 @@ static void commit_round(Run *run, Round *round) {
             continue;
         share->table->state->counter = share->counter;
         run_count(share->table, share->tally);
-        run->needs_save = true;
+        run_want_save(run, SAVE_CHECKPOINT);
     }
     checkpoint_clear(&run->state->checkpoint);
     run->state->checkpoint = round->checkpoint;

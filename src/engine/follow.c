@@ -90,6 +90,7 @@ static void join(Follower *follower, Table *table) {
     state->dirty = true;
     table_state_add_piece(state, NULL, NULL);
     start_following(table);
+    run_want_save(follower->links.run, SAVE_PROGRESS);
     g_cond_broadcast(&follower->links.run->changed);
 }
 

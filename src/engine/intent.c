@@ -105,7 +105,8 @@ static void complete(Run *run, Table *table, const char *kept_id) {
         text_replace(&state->kept_id, kept_id);
     g_clear_pointer(&state->shadow_id, g_free);
     state->intent = INTENT_NONE;
-    state->dirty = run->needs_save = true;
+    state->dirty = true;
+    run_want_save(run, SAVE_PROGRESS);
     if (state->phase == PHASE_DRAINING)
         run_published(run, table);
     g_cond_broadcast(&run->changed);

@@ -76,7 +76,7 @@ static void complain(Run *run, const Error *error) {
     if (!run->state->waiting || now - run->complained_at > COMPLAINT_INTERVAL) {
         g_warning("waiting for %s", error->message);
         run->complained_at = now;
-        run->needs_save = true;
+        run_want_save(run, SAVE_PROGRESS);
     }
     text_replace(&run->state->waiting, error->message);
 }
@@ -112,7 +112,7 @@ void links_recovered(Links *links) {
         if (links->run->state->waiting)
             g_message("the wait is over");
         g_clear_pointer(&links->run->state->waiting, g_free);
-        links->run->needs_save = true;
+        run_want_save(links->run, SAVE_PROGRESS);
     }
     links->backoff.failures = 0;
 }

@@ -109,6 +109,10 @@ static bool choose_kept_name(Rebuild *rebuild, Target *target, Error **err) {
             return false;
         if (!table_written_to(run, name) &&
             (!facts.id || g_strcmp0(facts.id, state->kept_id) == 0)) {
+            if (i > 0)
+                g_message(
+                    "%s: %s_old is a table in its own right, so the earlier copy is kept as %s",
+                    state->source.name, state->target, name);
             rebuild->keep_as = g_steal_pointer(&name);
             return true;
         }
@@ -148,7 +152,8 @@ static bool record_tables(const Rebuild *rebuild, Error **err) {
     state->made = rebuild->verdict.made;
     state->borrowed = rebuild->verdict.borrowed;
     state->generation = rebuild->generation;
-    state->dirty = run->needs_save = true;
+    state->dirty = true;
+    run_want_save(run, SAVE_PROGRESS);
     g_mutex_unlock(&run->mutex);
     bool written_at_once = rebuild->kind == BEGIN_LOAD && !rebuild->in_shadow;
     return rebuild->verdict.made || !written_at_once || links_save(rebuild->links, err);
@@ -239,7 +244,8 @@ bool rebuild_finish(Links *links, Table *table, unsigned epoch, Error **err) {
         return true;
     state->phase = PHASE_DRAINING;
     state->end = g_steal_pointer(&end);
-    state->dirty = run->needs_save = true;
+    state->dirty = true;
+    run_want_save(run, SAVE_PROGRESS);
     if (follow) {
         g_ptr_array_add(run->for_follower, table);
         run_wake_follower(run);

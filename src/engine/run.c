@@ -83,7 +83,7 @@ bool run_save(Run *run, Target *target, Error **err) {
     g_autoptr(GMutexLocker) saving G_GNUC_UNUSED = g_mutex_locker_new(&run->save_mutex);
     g_mutex_lock(&run->mutex);
     run->state->saved_at = g_get_real_time() / SECONDS;
-    run->needs_save = false;
+    run->save_interval = SAVE_IDLE;
     g_autoptr(GHashTable) items = state_take_items(run->state);
     g_mutex_unlock(&run->mutex);
     if (target->ops->state_save(target, run->job->options.name, run->state->run,
@@ -91,7 +91,7 @@ bool run_save(Run *run, Target *target, Error **err) {
         return true;
     RUN_LOCKED(run);
     state_mark_all_dirty(run->state);
-    run->needs_save = true;
+    run_want_save(run, SAVE_PROGRESS);
     if ((*err)->kind != ERROR_RETRY && (*err)->kind != ERROR_STOPPED)
         (*err)->kind = ERROR_RESTART; // no table is to blame
     return CONTEXT(err, "cannot save the job's state");
@@ -130,6 +130,10 @@ Table *run_add_table(Run *run, const TableName *name, const TableEntry *entry) {
     return table;
 }
 
+void run_want_save(Run *run, gint64 interval) {
+    run->save_interval = MIN(run->save_interval, interval);
+}
+
 void run_wake_follower(Run *run) {
     eventfd_write(run->wake_fd, 1);
 }
@@ -150,7 +154,7 @@ void run_leave(Run *run, Table *table, Phase phase, const char *reason) {
     table_state_leave(state, phase, reason);
     if (phase != PHASE_STALE && state->shadow_id && !state->intent)
         state->intent = INTENT_DISCARD;
-    run->needs_save = true;
+    run_want_save(run, SAVE_PROGRESS);
     g_cond_broadcast(&run->changed);
 }
 
@@ -186,7 +190,7 @@ void run_published(Run *run, Table *table) {
     TableState *state = table->state;
     table_state_leave(state, run->options->follow ? PHASE_LIVE : PHASE_COPIED, NULL);
     table->setbacks = 0;
-    run->needs_save = true;
+    run_want_save(run, SAVE_PROGRESS);
     g_autofree char *rows = text_count(state->tally.rows_copied);
     g_info("%s: %s %s copied%s", state->source.name, rows,
            state->tally.rows_copied == 1 ? "row" : "rows",

@@ -13,8 +13,11 @@
 
 #include <stdatomic.h>
 
-// An idle job still saves this often, so that `status` can tell it from a stuck one.
-#define IDLE_SAVE_INTERVAL (10 * SECONDS)
+// The least time between saves, by what there is to save. An idle job saves too, so that `status`
+// can tell it from a stuck one.
+#define SAVE_PROGRESS (200 * MILLISECONDS)
+#define SAVE_CHECKPOINT (1 * SECONDS)
+#define SAVE_IDLE (10 * SECONDS)
 
 struct Table {
     TableState *state;
@@ -60,7 +63,7 @@ typedef struct {
     GPtrArray *tables;
     GHashTable *tables_by_name, *tables_by_target;
     Error *failure;
-    bool needs_save;
+    gint64 save_interval;
     gint64 complained_at;
 
     GPtrArray *for_follower; // tables that join or drain
@@ -92,6 +95,7 @@ Report *run_report(Run *run);
 
 // The rest need the mutex held.
 Table *run_add_table(Run *run, const TableName *name, const TableEntry *entry);
+void run_want_save(Run *run, gint64 interval);
 void run_wake_follower(Run *run);
 // Whether nothing is left to do but follow.
 bool run_is_settled(const Run *run);

@@ -13,7 +13,7 @@ Report *engine_status(const Job *job, Stop *stop, Error **err) {
     Report *report = report_new(job->options.name, state);
     report->running = locked && !state->ended;
     // Between two saves of a healthy job, its lag is as it was at the last.
-    bool recent = g_get_real_time() - state->saved_at * SECONDS < 2 * IDLE_SAVE_INTERVAL;
+    bool recent = g_get_real_time() - state->saved_at * SECONDS < 2 * SAVE_IDLE;
     if (report->running && recent && report->lag >= 0)
         report->lag = MAX(state->saved_at - state->current_at, 0);
     g_autoptr(GPtrArray) tables = state_tables(state);

@@ -72,7 +72,6 @@ def test_no_error_shows_a_password(route, login):
         (source.replace("mysql:", "mysq:"), target),
         (source.replace(f":{route.source.port}", ":port"), target),
         (f"{source}?ssl-mod=disabled", target),
-        (source, route.target.url(user=GUARDED_USER, password="s3cr-wrong")),
         (source, route.target.url("http", user=GUARDED_USER, password="s3cr-wrong")),
         (source, route.target.url("http", port=free_port(), **guarded)),
         (source, f"{route.target.url(port=free_port())}?password=s3cr-wrong"),
@@ -80,6 +79,15 @@ def test_no_error_shows_a_password(route, login):
         (source,),
     ]:
         assert_no_secret(route.launch("copy", *urls, "--verbose").expect(2).output)
+
+
+def test_a_refused_native_login_shows_no_password(make_route, own_clickhouse):
+    """On a server of its own, because chDB ends itself after refusing a native login."""
+    route = make_route(target=own_clickhouse)
+    route.target_url = route.target.url(user=GUARDED_USER, password="s3cr-wrong")
+    output = route.copy("--verbose", code=2).output
+    assert "Authentication failed" in output
+    assert_no_secret(output)
 
 
 def test_a_new_password_changes_nothing(route, login):

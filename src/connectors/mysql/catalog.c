@@ -88,10 +88,6 @@ static bool on_column(Survey *survey, TableInfo *info, MYSQL_ROW row, Error **er
                                        .nullable = strcmp(row[3], "YES") == 0,
                                        .source_type = (char *)json_get_text(json, "type"),
                                    });
-    if (strstr(row[1], "/* mariadb-5.3 */") && column.type.scale)
-        obstruct(info,
-                 "it has a time column in MariaDB 5.3's format, which the binlog leaves unsized",
-                 "Convert the table with ALTER TABLE ... FORCE");
     return true;
 }
 

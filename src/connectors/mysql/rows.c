@@ -109,6 +109,22 @@ static Stored describe(WireType wire, Cursor *metadata) {
     }
 }
 
+// MariaDB's own format for fractions, from before 10.1, is logged as the type without them. Only
+// the catalog tells its size.
+static void allow_for_old_fractions(Stored *stored, unsigned scale) {
+    static const uint8_t datetime_sizes[] = {8, 6, 6, 7, 7, 7, 8},
+                         time_sizes[] = {3, 4, 4, 5, 5, 5, 6};
+    if (stored->wire == WIRE_DATETIME)
+        stored->size = datetime_sizes[scale];
+    else if (stored->wire == WIRE_TIME)
+        stored->size = time_sizes[scale];
+    else if (stored->wire == WIRE_TIMESTAMP)
+        stored->size += fraction_size(scale);
+    else
+        return;
+    stored->scale = (uint8_t)scale;
+}
+
 static bool stores(const Stored *stored, const MyColumn *column) {
     if (column->kind == MY_UUID || column->kind == MY_INET)
         return stored->wire == WIRE_STRING;
@@ -135,6 +151,8 @@ static bool adopt_layout(RowsDecoder *decoder, Bytes layout, Error **err) {
         Stored *stored = &decoder->stored[i];
         *stored = describe(types.data[i], &metadata);
         decoder->json_count += stored->kind == MY_JSON;
+        if (i < table->count && table->columns[i].kind == stored->kind)
+            allow_for_old_fractions(stored, table->columns[i].type.scale);
         if (i < table->count && table->columns[i].field >= 0)
             stored->source = &table->columns[i];
         if (stored->kind == MY_UNKNOWN || metadata.overrun ||
@@ -158,6 +176,8 @@ static inline uint32_t read_fraction(Cursor *in, unsigned scale) {
 // Clock and fraction together are one number, offset so that it sorts as bytes.
 static int64_t read_time(const Stored *stored, Cursor *in) {
     int64_t value, ticks;
+    if (stored->wire == WIRE_TIME && stored->scale) // ticks from -839:00:00
+        return (int64_t)cursor_be(in, stored->size) - 839 * 3600 * powers_of_ten[stored->scale];
     if (stored->wire == WIRE_TIME) { // from before 5.6: the decimal digits hhmmss
         value = sign_extend(cursor_le(in, 3), 3);
         ticks = ABS(value) / 10000 * 3600 + ABS(value) / 100 % 100 * 60 + ABS(value) % 100;
@@ -171,11 +191,26 @@ static int64_t read_time(const Stored *stored, Cursor *in) {
     return value < 0 ? -ticks : ticks;
 }
 
+// Ticks, as if a year had 13 months of 32 days.
+static Moment old_fractional_moment(uint64_t ticks, unsigned scale) {
+    uint64_t seconds = ticks / (uint64_t)powers_of_ten[scale];
+    unsigned days = (unsigned)(seconds / SECONDS_PER_DAY), clock = seconds % SECONDS_PER_DAY;
+    return (Moment){(int)(days / 32 / 13),
+                    days / 32 % 13,
+                    days % 32,
+                    clock / 3600,
+                    clock / 60 % 60,
+                    clock % 60,
+                    (uint32_t)(ticks % (uint64_t)powers_of_ten[scale])};
+}
+
 static inline Moment read_moment(const Stored *stored, Cursor *in) {
     if (stored->wire == WIRE_DATE) {
         uint64_t date = cursor_le(in, 3);
         return (Moment){.year = (int)(date >> 9), .month = date >> 5 & 15, .day = date & 31};
     }
+    if (stored->wire == WIRE_DATETIME && stored->scale)
+        return old_fractional_moment(cursor_be(in, stored->size), stored->scale);
     if (stored->wire == WIRE_DATETIME) { // from before 5.6: the decimal digits YYYYMMDDhhmmss
         uint64_t digits = cursor_le(in, 8);
         unsigned date = digits / 1000000 % 100000000, clock = digits % 1000000;
@@ -188,9 +223,10 @@ static inline Moment read_moment(const Stored *stored, Cursor *in) {
 }
 
 static inline void set_timestamp(const Stored *stored, Cursor *in, Column *column, size_t row) {
-    uint64_t seconds = stored->wire == WIRE_TIMESTAMP ? cursor_le(in, 4) : cursor_be(in, 4);
-    uint64_t ticks =
-        seconds * (uint64_t)powers_of_ten[stored->scale] + read_fraction(in, stored->scale);
+    bool old = stored->wire == WIRE_TIMESTAMP;
+    uint64_t ticks = old && !stored->scale ? cursor_le(in, 4) : cursor_be(in, 4);
+    ticks *= (uint64_t)powers_of_ten[stored->scale];
+    ticks += old ? cursor_be(in, fraction_size(stored->scale)) : read_fraction(in, stored->scale);
     if (G_LIKELY(ticks))
         column_set_number(column, row, ticks);
     else
