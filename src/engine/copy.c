@@ -2,11 +2,12 @@
 
 #include "base/text.h"
 
-// A range is a query of a second or so: short for the source, and a sizeable part for the target.
-#define RANGE_BYTES (64 * MIB)
-#define MOST_RANGE_ROWS 500000
-#define FEWEST_RANGE_ROWS 50000 // where the rows are not huge
-#define LONGEST_SMALL_INSERT (500 * MILLISECONDS)
+// A range is one short query. An insert takes range after range, since large parts spare the target
+// most of its merging; but a crash loses the insert, so it ends after a while.
+#define RANGE_BYTES (32 * MIB)
+#define MOST_RANGE_ROWS 150000
+#define INSERT_ROWS 850000
+#define LONGEST_INSERT (2 * SECONDS)
 
 typedef struct {
     Links *links;
@@ -27,16 +28,10 @@ Piece *copy_next_piece(const Table *table) {
     return NULL;
 }
 
-// Ranges shrink towards the table's end, so that the workers finish together.
-static uint64_t range_rows(const Run *run, const Table *table) {
-    const TableState *state = table->state;
-    uint64_t row_bytes = MAX(table->bytes_expected / MAX(state->rows_expected, 1), 1);
-    uint64_t most = CLAMP(RANGE_BYTES / row_bytes, 1, MOST_RANGE_ROWS);
-    uint64_t left = state->rows_expected - MIN(state->rows_expected, table->rows_cut);
-    // Past the estimate by far, it was simply wrong.
-    if (table->rows_cut > state->rows_expected + state->rows_expected / 4)
-        left = table->rows_cut;
-    return MIN(MAX(left / (uint64_t)run->threads, FEWEST_RANGE_ROWS), most);
+static uint64_t range_rows(const Table *table) {
+    int64_t chosen = table->entry->options.chunk_rows;
+    uint64_t row_bytes = MAX(table->bytes_expected / MAX(table->state->rows_expected, 1), 1);
+    return chosen ? (uint64_t)chosen : CLAMP(RANGE_BYTES / row_bytes, 1, MOST_RANGE_ROWS);
 }
 
 static bool check_epoch(const Copy *copy, Error **err) {
@@ -50,8 +45,7 @@ static bool narrow(Copy *copy, const Schema *schema, Piece *piece, Range *range,
     g_mutex_lock(&run->mutex);
     if (table->epoch == copy->epoch)
         *range = (Range){g_strdup(piece->range.after), g_strdup(piece->range.until)};
-    int64_t chosen = table->entry->options.chunk_rows;
-    uint64_t rows = chosen ? (uint64_t)chosen : range_rows(run, table);
+    uint64_t rows = range_rows(table);
     uint64_t table_rows = table->state->rows_expected;
     g_mutex_unlock(&run->mutex);
     Source *source = copy->links->source;
@@ -65,7 +59,6 @@ static bool narrow(Copy *copy, const Schema *schema, Piece *piece, Range *range,
     if (range->until && table->epoch == copy->epoch) {
         text_replace(&piece->range.until, range->until);
         table_state_add_piece(table->state, range->until, NULL);
-        table->rows_cut += rows;
         table->was_cut = true;
         g_cond_broadcast(&run->changed);
     }
@@ -92,11 +85,10 @@ static bool read_piece(Copy *copy, Piece *piece, Batch *batch, Error **err) {
     return read;
 }
 
-// Small ranges, as `chunk_rows` may ask for, must not become as many small inserts.
 static Piece *claim_another(Copy *copy, uint64_t rows, gint64 began) {
     RUN_LOCKED(copy->links->run);
-    bool wanted = copy->table->epoch == copy->epoch && copy->table->entry->options.chunk_rows &&
-                  rows < MOST_RANGE_ROWS && g_get_monotonic_time() - began < LONGEST_SMALL_INSERT;
+    bool wanted = copy->table->epoch == copy->epoch && !stop_requested(copy->links->run->winding) &&
+                  rows < INSERT_ROWS && g_get_monotonic_time() - began < LONGEST_INSERT;
     Piece *piece = wanted ? copy_next_piece(copy->table) : NULL;
     if (piece) {
         piece->claimed = true;

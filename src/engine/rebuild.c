@@ -169,7 +169,7 @@ static void install(Rebuild *rebuild, unsigned epoch) {
     g_clear_pointer(&state->schema, schema_unref);
     state->schema = g_steal_pointer(&rebuild->verdict.schema);
     state->dirty = state->schema_dirty = true;
-    state->counter = table->rows_cut = 0;
+    state->counter = 0;
     state->resumable = table->was_cut = false;
     state->copied_in = run->state->run;
     state->rows_expected = rebuild->info->rows;

@@ -127,7 +127,7 @@ bool resume_run(Links *links, const Plan *plan, const char *lost_log, Error **er
     for (size_t i = 0; i < plan->tables->len; i++) {
         const PlannedTable *planned = plan->tables->pdata[i];
         Table *table = run_add_table(run, planned->source, planned->entry);
-        table->rows_cut = table->state->tally.rows_copied;
+
         table->bytes_expected = planned->info ? planned->info->bytes : 0;
         if (!planned->intact && table_state_follows(table->state) && !run->options->follow)
             make_stale(table->state, NULL);

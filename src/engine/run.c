@@ -22,9 +22,8 @@ Run *run_new(Job *job, const RunOptions *options, State *state, const char *defa
         .job = job,
         .options = options,
         .default_space = g_intern_string(default_space),
-        // One more than the cores, since each worker spends part of its time waiting on a server.
         .threads = job->options.threads ? (int)job->options.threads
-                                        : CLAMP((int)g_get_num_processors() + 1, 3, 8),
+                                        : CLAMP((int)g_get_num_processors(), 2, 8),
         .winding = stop_new(),
         .abort = stop_new(),
         .joined = stop_new(),

@@ -25,12 +25,12 @@ struct Table {
     // Goes up whenever the table's rebuild or live copy is given up. Work that carries an older
     // epoch is void. Read without the mutex.
     atomic_uint epoch;
-    int claims;        // while there is one, no worker takes up the table
-    int users;         // threads that are writing to it
-    char *joins_at;    // a rebuild is ready, and waits for the follower to take it up from here
-    bool must_wait;    // reads must first wait until the log's end is visible
-    bool was_cut;      // it is being copied in more than one snapshot
-    uint64_t rows_cut; // about as many are in the ranges cut so far
+    int claims;     // while there is one, no worker takes up the table
+    int users;      // threads that are writing to it
+    char *joins_at; // a rebuild is ready, and waits for the follower to take it up from here
+    bool must_wait; // reads must first wait until the log's end is visible
+    bool was_cut;   // it is being copied in more than one snapshot
+
     uint64_t bytes_expected;
     atomic_uint_fast64_t rows_in_flight;
     gint64 not_before; // the next rebuild

@@ -6,8 +6,8 @@
 const Option job_options[] = {
     {"name", OPTION_TEXT, AT(name),
      "The job's name. Default: the file's, or the source database's"},
-    {"threads", OPTION_NUMBER, AT(threads), "Ranges copied at once. Default: by the cores, 3 to 8",
-     .min = 1, .max = 256},
+    {"threads", OPTION_NUMBER, AT(threads),
+     "Ranges copied at once. Default: the cores, from 2 to 8", .min = 1, .max = 256},
     {"memory", OPTION_SIZE, AT(memory), "For pending changes; more go to disk. Default: 24MB",
      .min = MIB, .max = 64 * KIB * MIB},
     {"flush_interval", OPTION_DURATION, AT(flush_interval),

@@ -140,7 +140,7 @@ TEST(real_result_rows_give_the_same_values) {
                                  table->columns[i].type.width == 4);
         }
         for (const Bytes *row = packets + table->count; row->size; row++)
-            assert_true(result_decode_row(decoder, *row, batch));
+            assert_true(result_decode_rows(decoder, row, 1, batch));
         assert_string_equal(batch_text(batch), inserted_text(capture, '='));
     }
 }
@@ -246,7 +246,8 @@ static bool row_decodes(const void *context, Bytes packet) {
     g_autofree uint8_t *padded = g_malloc0(packet.size + BUFFER_SLACK);
     if (packet.size)
         memcpy(padded, packet.data, packet.size);
-    return result_decode_row(decoder, (Bytes){padded, packet.size}, batch) && *batch_text(batch);
+    return result_decode_rows(decoder, &(Bytes){padded, packet.size}, 1, batch) &&
+           *batch_text(batch);
 }
 
 TEST(damaged_rows_fail_cleanly) {

@@ -4,7 +4,6 @@
 #include "connectors/mysql/source.h"
 
 #define KEYS_PER_QUERY 500
-#define ROWS_PER_SIZE_CHECK 32
 
 typedef struct {
     Packets packets;
@@ -30,26 +29,39 @@ static bool read_definitions(Reading *reading, Error **err) {
     return false;
 }
 
+// Waits for one row, and takes those that have arrived with it.
+static bool take_rows(Packets *packets, Bytes *rows, size_t *count, bool *ended, Error **err) {
+    *count = 0;
+    Bytes packet;
+    if (!packets_read(packets, &packet, err))
+        return false;
+    do {
+        if (packet_is_error(packet))
+            return packets_fail(packets, packet, err);
+        if ((*ended = packet_is_end(packet)))
+            return true;
+        rows[(*count)++] = packet;
+    } while (*count < RESULT_MOST_ROWS && packet.size < PACKET_CONTINUES &&
+             packets_take(packets, &packet));
+    return true;
+}
+
 static bool read_rows(Reading *reading, Error **err) {
     Batch *batch = reading->batch;
-    for (Bytes packet;;) {
-        bool is_row = packets_take(&reading->packets, &packet) ||
-                      packets_read(&reading->packets, &packet, err);
-        if (!is_row)
+    for (bool ended = false; !ended;) {
+        Bytes rows[RESULT_MOST_ROWS];
+        size_t count;
+        if (!take_rows(&reading->packets, rows, &count, &ended, err))
             return false;
-        if (packet_is_error(packet))
-            return packets_fail(&reading->packets, packet, err);
-        if (packet_is_end(packet))
-            return true;
-        if (!result_decode_row(reading->decoder, packet, batch))
+        if (!result_decode_rows(reading->decoder, rows, count, batch))
             return fail_changed(err);
-        bool worth_checking = batch->rows % ROWS_PER_SIZE_CHECK == 0 || packet.size > 4 * KIB;
-        if (worth_checking && reading->sink && batch_is_full(batch)) {
+        if (reading->sink && batch_is_full(batch)) {
             if (!reading->sink(reading->context, batch, err))
                 return false;
             batch_reset(batch);
         }
     }
+    return true;
 }
 
 static bool run_statement(Reading *reading, Bytes sql, Error **err) {

@@ -4,6 +4,8 @@
 #include "model/calendar.h"
 #include "model/wide.h"
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 typedef enum {
     READ_1,
     READ_2,
@@ -171,9 +173,9 @@ static inline void set_verbatim(Column *column, size_t row, Bytes value) {
     column_end_value(column, row);
 }
 
-static inline void read_cell(const Step *step, Cursor *in, Column *column, size_t row) {
+ALWAYS_INLINE void read_cell(Read read, const Step *step, Cursor *in, Column *column, size_t row) {
     Bytes value;
-    switch (step->read) {
+    switch (read) {
     case READ_1:
         column->slots[row] = cursor_byte(in);
         break;
@@ -209,20 +211,68 @@ static inline void read_cell(const Step *step, Cursor *in, Column *column, size_
     }
 }
 
-// A row is a zero byte, a bitmap of NULLs that starts at its third bit, and the other values.
-bool result_decode_row(const ResultDecoder *decoder, Bytes packet, Batch *batch) {
-    size_t count = decoder->count;
-    Cursor in = cursor_over(packet);
-    const uint8_t *nulls = cursor_take(&in, 1 + (count + 9) / 8).data + 1;
-    if (in.overrun)
-        return false;
-    size_t row = batch_add_row(batch, OP_READ);
-    Column *columns = batch->columns;
-    for (size_t i = 0; i < count; i++) {
-        if (bit_is_set(nulls, i + 2))
-            column_set_empty(&columns[i], row, CELL_NULL);
-        else
-            read_cell(&decoder->steps[i], &in, &columns[i], row);
+// Rows that are being read side by side.
+typedef struct {
+    Cursor cursors[RESULT_MOST_ROWS];
+    const uint8_t *nulls[RESULT_MOST_ROWS];
+    size_t count, first;
+} Rows;
+
+// On copies of the step and the column, which the stores of bytes cannot then be taken to change.
+ALWAYS_INLINE void read_column_as(Read read, Step step, Rows *rows, size_t field, Column *target) {
+    Column column = *target;
+    size_t null_bit = field + 2;
+    for (size_t i = 0, count = rows->count, first = rows->first; i < count; i++) {
+        if (G_UNLIKELY(bit_is_set(rows->nulls[i], null_bit))) {
+            column_set_empty(&column, first + i, CELL_NULL);
+            continue;
+        }
+        Cursor in = rows->cursors[i];
+        read_cell(read, &step, &in, &column, first + i);
+        rows->cursors[i].at = in.at;
+        if (G_UNLIKELY(in.overrun))
+            rows->cursors[i].overrun = true;
     }
-    return !in.overrun && cursor_left(&in) == 0;
+    *target = column;
+}
+
+static void read_column(const Step *step, Rows *rows, size_t field, Column *column) {
+    switch (step->read) {
+#define LOOP_FOR(read)                                                                             \
+    case read:                                                                                     \
+        read_column_as(read, *step, rows, field, column);                                          \
+        break
+        LOOP_FOR(READ_1);
+        LOOP_FOR(READ_2);
+        LOOP_FOR(READ_4);
+        LOOP_FOR(READ_8);
+        LOOP_FOR(READ_SHORT_DECIMAL);
+        LOOP_FOR(READ_MOMENT);
+        LOOP_FOR(READ_VERBATIM);
+        LOOP_FOR(READ_MOSTLY_ASCII);
+        LOOP_FOR(READ_RARE);
+    }
+}
+
+// A row is a zero byte, a bitmap of NULLs that starts at its third bit, and the other values.
+// Going column by column gives each a loop of its own, in which no row waits for the one before.
+bool result_decode_rows(const ResultDecoder *decoder, const Bytes *packets, size_t count,
+                        Batch *batch) {
+    Rows rows;
+    rows.count = count;
+    rows.first = batch->rows;
+    for (size_t i = 0; i < count; i++) {
+        Cursor *in = &rows.cursors[i];
+        *in = cursor_over(packets[i]);
+        rows.nulls[i] = cursor_take(in, 1 + (decoder->count + 9) / 8).data + 1;
+        if (in->overrun)
+            return false;
+        batch_add_row(batch, OP_READ);
+    }
+    for (size_t field = 0; field < decoder->count; field++)
+        read_column(&decoder->steps[field], &rows, field, &batch->columns[field]);
+    bool whole = true;
+    for (size_t i = 0; i < count; i++)
+        whole &= !rows.cursors[i].overrun && cursor_left(&rows.cursors[i]) == 0;
+    return whole;
 }

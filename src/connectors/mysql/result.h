@@ -13,6 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResultDecoder, result_decoder_free)
 
 // Whether a column definition packet describes what the field's values will be read as.
 bool result_column_matches(const ResultDecoder *decoder, size_t field, Bytes definition);
-// Appends one row, from a packet that has BUFFER_SLACK bytes behind it. False when it is not a row
+#define RESULT_MOST_ROWS 64
+// Appends a row for each packet; each has BUFFER_SLACK bytes behind it. False when one is not a row
 // of this table, and the batch is then of no use.
-bool result_decode_row(const ResultDecoder *decoder, Bytes packet, Batch *batch);
+bool result_decode_rows(const ResultDecoder *decoder, const Bytes *packets, size_t count,
+                        Batch *batch);
