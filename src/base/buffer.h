@@ -10,6 +10,8 @@
 #error "Batches and the wire formats share the little-endian layout"
 #endif
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 

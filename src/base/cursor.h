@@ -39,25 +39,27 @@ static inline Bytes cursor_rest(Cursor *cursor) {
 }
 
 // An unsigned little-endian integer of up to eight bytes.
-static inline uint64_t cursor_le(Cursor *cursor, size_t width) {
+ALWAYS_INLINE uint64_t cursor_le(Cursor *cursor, size_t width) {
     uint64_t value = 0;
-    if (G_UNLIKELY(width > cursor_left(cursor) || width > sizeof value)) {
-        cursor_fail(cursor);
-        return 0;
-    }
-    if (__builtin_constant_p(width) || G_UNLIKELY(cursor_left(cursor) < sizeof value)) {
-        memcpy(&value, cursor->at, width);
-    } else if (width) {
+    bool one_load = __builtin_constant_p(width) && (width & (width - 1)) == 0;
+    if (!one_load && G_LIKELY(cursor_left(cursor) >= sizeof value && width - 1 < sizeof value)) {
         memcpy(&value, cursor->at, sizeof value);
         value &= UINT64_MAX >> (64 - 8 * width);
+    } else if (G_UNLIKELY(width > cursor_left(cursor) || width > sizeof value)) {
+        cursor_fail(cursor);
+        return 0;
+    } else if (one_load) {
+        memcpy(&value, cursor->at, width);
+    } else {
+        for (size_t i = 0; i < width; i++)
+            value |= (uint64_t)cursor->at[i] << (8 * i);
     }
     cursor->at += width;
     return value;
 }
 
-static inline uint64_t cursor_be(Cursor *cursor, size_t width) {
-    uint64_t value = cursor_le(cursor, width);
-    return value ? __builtin_bswap64(value) >> (64 - 8 * width) : 0;
+ALWAYS_INLINE uint64_t cursor_be(Cursor *cursor, size_t width) {
+    return __builtin_bswap64(cursor_le(cursor, width)) >> ((64 - 8 * width) % 64);
 }
 
 static inline uint8_t cursor_byte(Cursor *cursor) {

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #define READ_AHEAD (256 * KIB)
+// An emptied file up to this size is kept: overwriting its pages is cheaper than getting new ones.
+#define REUSED_FILE (80 * MIB)
 
 struct Spool {
     size_t memory_limit;
@@ -97,13 +99,13 @@ void spool_truncate(Spool *spool, uint64_t size) {
         spool->tail.size = size - spool->file_size;
         return;
     }
-    spool->file_size = size;
-    spool->tail.size = 0;
-    buffer_clear(&spool->window);
-    if (size == 0) {
+    if (size == 0 && spool->file_size > REUSED_FILE) {
         close(spool->fd);
         spool->fd = -1;
     }
+    spool->file_size = size;
+    spool->tail.size = 0;
+    buffer_clear(&spool->window);
 }
 
 static bool fill_window(Spool *spool, uint64_t offset, size_t size, Error **err) {

@@ -73,7 +73,8 @@ static bool write_batch(Insert *insert, Error **err) {
 static bool take_record(void *context, Bytes record, Error **err) {
     Insert *insert = context;
     Decoder *decoder = insert->channel->decoder;
-    return decoder->ops->decode(decoder, record, insert->batch, err) &&
+    return decoder->ops->decode(decoder, record, insert->channel->writer->wants_old_rows,
+                                insert->batch, err) &&
            (!batch_is_full(insert->batch) || write_batch(insert, err));
 }
 

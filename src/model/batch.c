@@ -84,11 +84,8 @@ static void gather_column(Column *to, size_t first, const Column *from, const ui
         for (size_t i = 0; i < count; i++)
             memcpy(slot + i * width, slots + rows[i] * width, sizeof(uint64_t));
     } else {
-        for (size_t i = 0; i < count; i++) {
-            Bytes value = column_value(from, rows[i]);
-            copy_with_slack(buffer_extend(&to->bytes, value.size), value.data, value.size);
-            column_end_value(to, first + i);
-        }
+        for (size_t i = 0; i < count; i++)
+            column_set_with_slack(to, first + i, column_value(from, rows[i]));
     }
 }
 

@@ -70,6 +70,12 @@ static inline void column_end_value(Column *column, size_t row) {
     column_offsets(column)[row + 1] = column->bytes.size;
 }
 
+// For a value that has BUFFER_SLACK bytes behind it.
+static inline void column_set_with_slack(Column *column, size_t row, Bytes value) {
+    copy_with_slack(buffer_extend(&column->bytes, value.size), value.data, value.size);
+    column_end_value(column, row);
+}
+
 static inline void column_mark(Column *column, size_t row, Cell cell) {
     column->cells[row] = cell;
     column->seen |= cell;

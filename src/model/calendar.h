@@ -41,9 +41,10 @@ static inline int64_t floor_divide(int64_t value, int64_t divisor) {
 void column_set_odd_date(Column *column, size_t row, Type type, const Moment *moment);
 
 // Sets a cell of a type with a date. A date that is in no calendar becomes CELL_ODD_DATE.
-static inline void column_set_moment(Column *column, size_t row, Type type, const Moment *moment) {
+ALWAYS_INLINE void column_set_moment(Column *column, size_t row, Type type, const Moment *moment) {
     if (G_UNLIKELY(!calendar_has(moment->year, moment->month, moment->day))) {
-        column_set_odd_date(column, row, type, moment);
+        Moment copy = *moment; // so that the caller's stays in registers
+        column_set_odd_date(column, row, type, &copy);
         return;
     }
     int64_t value = calendar_days(moment->year, moment->month, moment->day);

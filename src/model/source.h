@@ -123,8 +123,9 @@ struct SourceOps {
 
     // The decoder does not keep the connection.
     Decoder *(*decoder_new)(Source *source, const Schema *schema, Error **err);
-    // Appends a record's changes. ERROR_SCHEMA when they do not fit the schema.
-    bool (*decode)(Decoder *decoder, Bytes record, Batch *batch, Error **err);
+    // Appends a record's changes. ERROR_SCHEMA when they do not fit the schema. Without
+    // `all_old_rows`, an update that keeps its key may come without its OP_BEFORE.
+    bool (*decode)(Decoder *decoder, Bytes record, bool all_old_rows, Batch *batch, Error **err);
     void (*decoder_free)(Decoder *decoder);
 };
 

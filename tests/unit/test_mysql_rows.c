@@ -65,7 +65,7 @@ static const char *decode(const char *types, Bytes record) {
     g_autoptr(Batch) batch = batch_new(table->schema);
     g_autoptr(RowsDecoder) decoder = rows_decoder_new(table);
     Error *err = NULL;
-    if (rows_decode(decoder, record, batch, &err))
+    if (rows_decode(decoder, record, true, batch, &err))
         return batch_text(batch);
     assert_error(&err, ERROR_SCHEMA, "the log");
     return NULL;

@@ -87,9 +87,7 @@ static bool put_decimal(Buffer *out, Cursor *in) {
     unsigned precision = cursor_byte(in), scale = cursor_byte(in);
     if (precision == 0 || precision > DECIMAL_MOST_DIGITS || scale > precision)
         return false;
-    Wide value = packed_decimal_read(in, precision, scale);
-    wide_format(out, precision <= 18 ? wide_load((Bytes){(uint8_t *)&value, 8}, true) : value,
-                scale);
+    wide_format(out, packed_decimal_read(in, precision, scale), scale);
     return true;
 }
 

@@ -21,8 +21,8 @@ static Decoder *new_decoder(Source *source, const Schema *schema, Error **err) {
                : NULL;
 }
 
-static bool decode(Decoder *decoder, Bytes record, Batch *batch, Error **err) {
-    return rows_decode(((MyDecoder *)decoder)->rows, record, batch, err);
+static bool decode(Decoder *decoder, Bytes record, bool all_old_rows, Batch *batch, Error **err) {
+    return rows_decode(((MyDecoder *)decoder)->rows, record, all_old_rows, batch, err);
 }
 
 static void free_decoder(Decoder *decoder) {

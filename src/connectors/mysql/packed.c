@@ -4,12 +4,10 @@
 
 #include <libdeflate.h>
 
-// A decimal is big-endian groups of nine digits, with a shorter group at each end for the rest.
-#define GROUP_DIGITS 9
-static const uint8_t group_size[GROUP_DIGITS + 1] = {0, 1, 1, 2, 2, 3, 3, 4, 4, 4};
+const uint8_t decimal_group_sizes[DECIMAL_GROUP_DIGITS + 1] = {0, 1, 1, 2, 2, 3, 3, 4, 4, 4};
 
 static size_t digits_size(unsigned digits) {
-    return digits / GROUP_DIGITS * 4 + group_size[digits % GROUP_DIGITS];
+    return digits / DECIMAL_GROUP_DIGITS * 4 + decimal_group_sizes[digits % DECIMAL_GROUP_DIGITS];
 }
 
 size_t packed_decimal_size(unsigned precision, unsigned scale) {
@@ -17,25 +15,20 @@ size_t packed_decimal_size(unsigned precision, unsigned scale) {
 }
 
 Wide packed_decimal_read(Cursor *in, unsigned precision, unsigned scale) {
-    // The first bit is set for a positive number, and a negative one has all its bits inverted.
     bool negative = cursor_left(in) && *in->at < 0x80;
     Wide value = {0};
     unsigned whole = precision - scale;
     for (unsigned done = 0; done < precision;) {
-        unsigned digits = done == 0 && whole % GROUP_DIGITS ? whole % GROUP_DIGITS
-                                                            : MIN(precision - done, GROUP_DIGITS);
-        uint64_t top = UINT64_C(1) << (8 * group_size[digits] - 1);
-        uint64_t group = cursor_be(in, group_size[digits]) ^ (done ? 0 : top);
+        unsigned digits = done == 0 && whole % DECIMAL_GROUP_DIGITS
+                              ? whole % DECIMAL_GROUP_DIGITS
+                              : MIN(precision - done, DECIMAL_GROUP_DIGITS);
+        uint64_t top = UINT64_C(1) << (8 * decimal_group_sizes[digits] - 1);
+        uint64_t group = cursor_be(in, decimal_group_sizes[digits]) ^ (done ? 0 : top);
         group ^= negative ? 2 * top - 1 : 0;
-        if (precision <= 18)
-            value.limbs[0] = value.limbs[0] * (uint64_t)powers_of_ten[digits] + group;
-        else
-            wide_multiply_add(&value, (uint64_t)powers_of_ten[digits], group);
+        wide_multiply_add(&value, (uint64_t)powers_of_ten[digits], group);
         done += digits;
     }
-    if (negative && precision <= 18)
-        value.limbs[0] = -value.limbs[0];
-    else if (negative)
+    if (negative)
         wide_negate(&value);
     return value;
 }

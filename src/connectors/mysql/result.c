@@ -4,8 +4,6 @@
 #include "model/calendar.h"
 #include "model/wide.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 typedef enum {
     READ_1,
     READ_2,
@@ -168,11 +166,6 @@ static bool set_rare(const Step *step, Column *column, size_t row, Bytes value) 
     }
 }
 
-static inline void set_verbatim(Column *column, size_t row, Bytes value) {
-    copy_with_slack(buffer_extend(&column->bytes, value.size), value.data, value.size);
-    column_end_value(column, row);
-}
-
 ALWAYS_INLINE void read_cell(Read read, const Step *step, Cursor *in, Column *column, size_t row) {
     Bytes value;
     switch (read) {
@@ -195,12 +188,12 @@ ALWAYS_INLINE void read_cell(Read read, const Step *step, Cursor *in, Column *co
         read_moment(in, column, row, step->type);
         break;
     case READ_VERBATIM:
-        set_verbatim(column, row, cursor_packed_bytes(in));
+        column_set_with_slack(column, row, cursor_packed_bytes(in));
         break;
     case READ_MOSTLY_ASCII:
         value = cursor_packed_bytes(in);
         if (charset_leaves_alone(step->source->charset, value))
-            set_verbatim(column, row, value);
+            column_set_with_slack(column, row, value);
         else
             my_set_string(step->source, column, row, value);
         break;

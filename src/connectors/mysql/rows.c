@@ -6,6 +6,17 @@
 
 #define MOST_COLUMNS 4096
 
+// The commonest cases, told apart once for each layout so that the row loop need not.
+typedef enum {
+    QUICK_NONE,
+    QUICK_NUMBER,
+    QUICK_DECIMAL,
+    QUICK_DATE,
+    QUICK_DATETIME,
+    QUICK_SHORT_TEXT,
+    QUICK_LONG_TEXT
+} Quick;
+
 // How one column is stored, according to the table map.
 typedef struct {
     WireType wire;
@@ -14,6 +25,8 @@ typedef struct {
     bool has_length;
     uint8_t precision, scale;
     const MyColumn *source; // NULL when the job leaves the column out
+    int field;
+    Quick quick;
 } Stored;
 
 struct RowsDecoder {
@@ -21,12 +34,16 @@ struct RowsDecoder {
     Buffer layout; // what `stored` was made from
     Stored *stored;
     size_t count, json_count;
+    size_t key_end; // the key's columns all come before this one
     Buffer inflated;
 };
 
 RowsDecoder *rows_decoder_new(MyTable *table) {
     RowsDecoder *decoder = g_new0(RowsDecoder, 1);
     decoder->table = table;
+    for (size_t i = 0; i < table->schema->key_count; i++)
+        decoder->key_end =
+            MAX(decoder->key_end, table->schema->fields[table->schema->key[i]].id + 1);
     return decoder;
 }
 
@@ -133,6 +150,21 @@ static bool stores(const Stored *stored, const MyColumn *column) {
            stored->precision == column->type.precision && stored->scale == column->type.scale;
 }
 
+static Quick quick_for(const Stored *stored) {
+    const MyColumn *source = stored->source;
+    if ((stored->kind == MY_INT || stored->kind == MY_FLOAT) && stored->size != 3)
+        return QUICK_NUMBER;
+    if (stored->kind == MY_DECIMAL && stored->precision <= 18)
+        return QUICK_DECIMAL;
+    if (stored->wire == WIRE_DATE || stored->wire == WIRE_DATETIME2)
+        return stored->wire == WIRE_DATE ? QUICK_DATE : QUICK_DATETIME;
+    bool plain =
+        stored->wire == WIRE_VARCHAR || stored->wire == WIRE_STRING || stored->wire == WIRE_BLOB;
+    if (plain && !source->size && stored->size <= 2)
+        return stored->size == 1 ? QUICK_SHORT_TEXT : QUICK_LONG_TEXT;
+    return QUICK_NONE;
+}
+
 static bool adopt_layout(RowsDecoder *decoder, Bytes layout, Error **err) {
     const MyTable *table = decoder->table;
     Cursor in = cursor_over(layout);
@@ -160,6 +192,8 @@ static bool adopt_layout(RowsDecoder *decoder, Bytes layout, Error **err) {
             return FAIL(err, ERROR_SCHEMA,
                         "the log has another type for column %s than the catalog",
                         i < table->count ? table->columns[i].name : "(hidden)");
+        stored->field = stored->source ? stored->source->field : -1;
+        stored->quick = stored->source ? quick_for(stored) : QUICK_NONE;
     }
     buffer_append(&decoder->layout, layout.data, layout.size);
     return true;
@@ -204,22 +238,13 @@ static Moment old_fractional_moment(uint64_t ticks, unsigned scale) {
                     (uint32_t)(ticks % (uint64_t)powers_of_ten[scale])};
 }
 
-static inline Moment read_moment(const Stored *stored, Cursor *in) {
-    if (stored->wire == WIRE_DATE) {
-        uint64_t date = cursor_le(in, 3);
-        return (Moment){.year = (int)(date >> 9), .month = date >> 5 & 15, .day = date & 31};
-    }
-    if (stored->wire == WIRE_DATETIME && stored->scale)
+static Moment read_old_moment(const Stored *stored, Cursor *in) {
+    if (stored->scale)
         return old_fractional_moment(cursor_be(in, stored->size), stored->scale);
-    if (stored->wire == WIRE_DATETIME) { // from before 5.6: the decimal digits YYYYMMDDhhmmss
-        uint64_t digits = cursor_le(in, 8);
-        unsigned date = digits / 1000000 % 100000000, clock = digits % 1000000;
-        return (Moment){(int)(date / 10000), date / 100 % 100, date % 100, clock / 10000,
-                        clock / 100 % 100,   clock % 100,      0};
-    }
-    Moment moment = packed_moment(cursor_be(in, 5));
-    moment.fraction = read_fraction(in, stored->scale);
-    return moment;
+    uint64_t digits = cursor_le(in, 8); // from before 5.6: the decimal digits YYYYMMDDhhmmss
+    unsigned date = digits / 1000000 % 100000000, clock = digits % 1000000;
+    return (Moment){(int)(date / 10000), date / 100 % 100, date % 100, clock / 10000,
+                    clock / 100 % 100,   clock % 100,      0};
 }
 
 static inline void set_timestamp(const Stored *stored, Cursor *in, Column *column, size_t row) {
@@ -275,9 +300,6 @@ static inline void read_sized(RowsDecoder *decoder, const Stored *stored, Cursor
         column_end_value(column, row);
     } else if (stored->wire == WIRE_VARCHAR_COMPRESSED || stored->wire == WIRE_BLOB_COMPRESSED) {
         valid = set_compressed(decoder, source, value, column, row);
-    } else if (!source->charset && !source->size && cursor_left(in) >= BUFFER_SLACK) {
-        copy_with_slack(buffer_extend(&column->bytes, value.size), value.data, value.size);
-        column_end_value(column, row);
     } else {
         my_set_string(source, column, row, value);
     }
@@ -290,28 +312,23 @@ static uint64_t year_of(uint64_t stored, const MyColumn *source) {
     return source->size == 2 ? year % 100 : year;
 }
 
-static inline void read_cell(RowsDecoder *decoder, const Stored *stored, Cursor *in, Column *column,
-                             size_t row) {
+static __attribute__((noinline)) void read_any_cell(RowsDecoder *decoder, const Stored *stored,
+                                                    Cursor *in, Column *column, size_t row) {
     const MyColumn *source = stored->source;
     switch (stored->kind) {
-    case MY_INT:
-    case MY_FLOAT: {
-        uint64_t value = cursor_le(in, stored->size);
-        bool widened = stored->size == 3 && source->type.kind == TYPE_INT;
-        column_set_number(column, row, widened ? (uint64_t)sign_extend(value, 3) : value);
+    case MY_INT: { // of three bytes
+        uint64_t value = cursor_le(in, 3);
+        column_set_number(column, row,
+                          source->type.kind == TYPE_INT ? (uint64_t)sign_extend(value, 3) : value);
         break;
     }
     case MY_DECIMAL: {
         Wide value = packed_decimal_read(in, stored->precision, stored->scale);
-        if (column->width <= sizeof(uint64_t))
-            column_set_number(column, row, value.limbs[0]);
-        else
-            memcpy(column_slot(column, row), &value, column->width);
+        memcpy(column_slot(column, row), &value, column->width);
         break;
     }
-    case MY_DATE:
     case MY_DATETIME: {
-        Moment moment = read_moment(stored, in);
+        Moment moment = read_old_moment(stored, in);
         column_set_moment(column, row, source->type, &moment);
         break;
     }
@@ -336,7 +353,53 @@ static inline void read_cell(RowsDecoder *decoder, const Stored *stored, Cursor 
     }
 }
 
-static void skip_cell(const Stored *stored, Cursor *in) {
+ALWAYS_INLINE void set_text(const MyColumn *source, Bytes value, const Cursor *rest, Column *column,
+                            size_t row) {
+    if (G_LIKELY(cursor_left(rest) >= BUFFER_SLACK &&
+                 (!source->charset || charset_leaves_alone(source->charset, value))))
+        column_set_with_slack(column, row, value);
+    else
+        my_set_string(source, column, row, value);
+}
+
+ALWAYS_INLINE void read_cell(RowsDecoder *decoder, const Stored *stored, Cursor *in, Column *column,
+                             size_t row) {
+    Moment moment;
+    switch (stored->quick) {
+    case QUICK_NUMBER:
+        column_set_number(column, row, cursor_le(in, stored->size));
+        break;
+    case QUICK_DECIMAL:
+        column_set_number(column, row,
+                          packed_short_decimal(in, stored->size, stored->precision, stored->scale));
+        break;
+    case QUICK_DATE: {
+        uint64_t date = cursor_le(in, 3);
+        moment = (Moment){.year = (int)(date >> 9), .month = date >> 5 & 15, .day = date & 31};
+        column_set_moment(column, row, (Type){.kind = TYPE_DATE}, &moment);
+        break;
+    }
+    case QUICK_DATETIME:
+        moment = packed_moment(cursor_be(in, 5));
+        moment.fraction = read_fraction(in, stored->scale);
+        column_set_moment(column, row, (Type){.kind = TYPE_DATETIME, .scale = stored->scale},
+                          &moment);
+        break;
+    case QUICK_SHORT_TEXT:
+        set_text(stored->source, cursor_take(in, cursor_byte(in)), in, column, row);
+        break;
+    case QUICK_LONG_TEXT:
+        set_text(stored->source, cursor_take(in, cursor_le(in, 2)), in, column, row);
+        break;
+    default: {
+        Cursor copy = *in; // so that the caller's stays in registers
+        read_any_cell(decoder, stored, &copy, column, row);
+        *in = copy;
+    }
+    }
+}
+
+ALWAYS_INLINE void skip_cell(const Stored *stored, Cursor *in) {
     cursor_take(in, stored->has_length ? cursor_le(in, stored->size) : stored->size);
 }
 
@@ -354,22 +417,23 @@ static Image read_image(const RowsDecoder *decoder, Cursor *in) {
 }
 
 // `diffs` has a bit for each JSON column of the table, set where the cell holds only what changed.
-static void read_row(RowsDecoder *decoder, Cursor *from, Image image, const uint8_t *diffs, Op op,
-                     Batch *batch) {
+ALWAYS_INLINE void read_row_as(bool whole, RowsDecoder *decoder, Cursor *from, Image image,
+                               const uint8_t *diffs, Op op, Batch *batch) {
     Cursor in = *from;
     const uint8_t *nulls = cursor_take(&in, (image.count + 7) / 8).data;
     size_t row = batch_add_row(batch, op), count = in.overrun ? 0 : decoder->count;
-    for (size_t i = 0, carried = 0, json = 0; i < count; i++) {
-        const Stored *stored = &decoder->stored[i];
-        Column *column = stored->source ? &batch->columns[stored->source->field] : NULL;
-        bool is_diff = diffs && stored->kind == MY_JSON && bit_is_set(diffs, json++);
+    Column *columns = batch->columns;
+    const Stored *stored = decoder->stored;
+    for (size_t i = 0, carried = 0, json = 0; i < count; i++, stored++) {
+        Column *column = stored->field >= 0 ? &columns[stored->field] : NULL;
+        bool is_diff = !whole && diffs && stored->kind == MY_JSON && bit_is_set(diffs, json++);
         Cell cell = CELL_ABSENT;
-        if (!bit_is_set(image.present, i)) {
+        if (!whole && !bit_is_set(image.present, i)) {
             if (column && op == OP_UPDATE) {
                 column_repeat_cell(column, row);
                 continue;
             }
-        } else if (bit_is_set(nulls, carried++)) {
+        } else if (bit_is_set(nulls, whole ? i : carried++)) {
             cell = CELL_NULL;
         } else if (G_LIKELY(column && !is_diff)) {
             read_cell(decoder, stored, &in, column, row);
@@ -383,6 +447,37 @@ static void read_row(RowsDecoder *decoder, Cursor *from, Image image, const uint
     *from = in;
 }
 
+static void read_row(RowsDecoder *decoder, Cursor *in, Image image, const uint8_t *diffs, Op op,
+                     Batch *batch) {
+    if (G_LIKELY(image.count == decoder->count && !diffs))
+        read_row_as(true, decoder, in, image, NULL, op, batch);
+    else
+        read_row_as(false, decoder, in, image, diffs, op, batch);
+}
+
+// Moves past an update's old row if the new one starts with the same bytes, through the whole key.
+// Both must carry every column.
+static bool skip_if_key_stays(const RowsDecoder *decoder, Cursor *from) {
+    size_t bitmap_size = (decoder->count + 7) / 8;
+    Cursor in = *from;
+    const uint8_t *nulls = cursor_take(&in, bitmap_size).data;
+    Bytes start = {in.at, 0};
+    for (size_t i = 0, count = in.overrun ? 0 : decoder->count; i < count; i++) {
+        if (!bit_is_set(nulls, i))
+            skip_cell(&decoder->stored[i], &in);
+        if (i < decoder->key_end)
+            start.size = (size_t)(in.at - start.data);
+    }
+    Cursor after = in;
+    const uint8_t *new_nulls = cursor_take(&after, bitmap_size).data;
+    bool same = bytes_equal(start, cursor_take(&after, start.size)) && !after.overrun;
+    for (size_t i = 0; same && i < decoder->key_end; i++)
+        same = bit_is_set(nulls, i) == bit_is_set(new_nulls, i);
+    if (same)
+        *from = in;
+    return same;
+}
+
 static const uint8_t *read_diff_flags(const RowsDecoder *decoder, Cursor *in) {
     enum { PARTIAL_JSON = 1 };
     return cursor_packed(in) & PARTIAL_JSON ? cursor_take(in, (decoder->json_count + 7) / 8).data
@@ -393,7 +488,7 @@ static bool fail_row(Error **err) {
     return FAIL(err, ERROR_SCHEMA, "a row in the log does not fit the table's columns");
 }
 
-bool rows_decode(RowsDecoder *decoder, Bytes record, Batch *batch, Error **err) {
+bool rows_decode(RowsDecoder *decoder, Bytes record, bool all_old_rows, Batch *batch, Error **err) {
     Cursor in = cursor_over(record);
     RowsKind kind = cursor_byte(&in);
     Bytes layout = cursor_take(&in, cursor_varint(&in));
@@ -408,8 +503,11 @@ bool rows_decode(RowsDecoder *decoder, Bytes record, Batch *batch, Error **err) 
     // Rows of nothing but defaults have no bytes, and cannot be counted.
     if (in.overrun || first.count == 0)
         return fail_row(err);
+    bool may_skip = !all_old_rows && kind == ROWS_UPDATE && first.count == decoder->count &&
+                    after.count == decoder->count;
     while (cursor_left(&in)) {
-        read_row(decoder, &in, first, NULL, op, batch);
+        if (!may_skip || !skip_if_key_stays(decoder, &in))
+            read_row(decoder, &in, first, NULL, op, batch);
         const uint8_t *diffs = kind == ROWS_PARTIAL_UPDATE ? read_diff_flags(decoder, &in) : NULL;
         if (update && !in.overrun)
             read_row(decoder, &in, after, diffs, OP_UPDATE, batch);

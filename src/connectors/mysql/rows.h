@@ -17,5 +17,5 @@ RowsDecoder *rows_decoder_new(MyTable *table);
 void rows_decoder_free(RowsDecoder *decoder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowsDecoder, rows_decoder_free)
 
-// After a failure, which is ERROR_SCHEMA, the batch is of no use.
-bool rows_decode(RowsDecoder *decoder, Bytes record, Batch *batch, Error **err);
+// As SourceOps.decode. After a failure, which is ERROR_SCHEMA, the batch is of no use.
+bool rows_decode(RowsDecoder *decoder, Bytes record, bool all_old_rows, Batch *batch, Error **err);
