@@ -99,3 +99,32 @@ def test_b05_an_unrelated_server_is_refused(route, own_source):
     route.run("reset")
     route.catch_up()
     assert route.rows() == [(7, 7), (8, 8)]
+
+
+@with_gtids
+@pytest.mark.parametrize("checkpoint", ["saved", "in_flight"])
+def test_a_replica_that_is_behind_is_waited_for_and_then_followed(route, replica, checkpoint):
+    address = route.relay_source()
+    sync = route.follow()
+    before = route.states("generation")
+    replica.wait_until_level_with(route.source_server)
+    with replica.client() as admin:
+        # A stopped applier would count as a promotion.
+        admin.run("STOP REPLICA IO_THREAD")
+        route.source.run("BEGIN; UPDATE t SET v = 1; INSERT INTO t VALUES (2, 0); COMMIT")
+        route.wait_until_equal(sync)
+        if checkpoint == "saved":
+            route.wait(sync, "a save", lambda: route.states("changes") == {"t": 2})
+        address.server_port = replica.port
+        address.cut()
+
+        def says_that_it_waits():
+            assert route.rows() == [(1, 1), (2, 0)], "the table went back in time"
+            return "a replica that still lacks" in sync.stderr
+
+        route.wait(sync, "the job to wait", says_that_it_waits)
+        admin.run("START REPLICA IO_THREAD")
+    route.source.run("INSERT INTO t VALUES (3, 0)")
+    route.wait_until_equal(sync)
+    sync.stop()
+    assert checkpoint == "in_flight" or route.states("generation") == before

@@ -117,3 +117,23 @@ def test_the_job_can_name_the_key_of_a_keyless_table(route, deliver):
         "UPDATE t SET v = 3 WHERE code = 'a'; UPDATE t SET code = 'c' WHERE code = 'b'",
     )
     assert route.rows() == [("a", 3), ("c", 2)]
+
+
+UNENFORCED_KEY_CHANGES = {
+    "shifted": "UPDATE t SET id = id + 1",
+    "swapped": "UPDATE t SET id = 3 - id WHERE id < 3",
+    "inserted_then_deleted": "INSERT INTO t VALUES (2, 99); DELETE FROM t WHERE v = 20",
+    "duplicate_taken_back": "INSERT INTO t VALUES (2, 99); DELETE FROM t WHERE v = 99",
+    "came_and_went": "INSERT INTO t VALUES (7, 70); DELETE FROM t WHERE id = 7",
+}
+
+
+@pytest.mark.sources("mariadb")
+@pytest.mark.parametrize("change", UNENFORCED_KEY_CHANGES)
+def test_a_key_that_no_index_enforces_may_be_shared_for_a_moment(route, change):
+    route.options["tables"] = [{"name": "t", "key": ["id"]}]
+    route.source.run(
+        "CREATE TABLE t (id INT NOT NULL, v INT); INSERT INTO t VALUES (1, 10), (2, 20), (3, 30)"
+    )
+    route.through_log(UNENFORCED_KEY_CHANGES[change])
+    route.assert_equal()

@@ -190,3 +190,36 @@ def test_b08_a_cascade_that_the_server_logs_is_followed(route):
     route.source.run(CASCADE)
     route.through_log("DELETE FROM parent WHERE id = 1")
     assert route.rows(table="child") == [(8, 2)]
+
+
+@pytest.mark.sources("mysql9")
+def test_a_statement_on_a_cascades_parent_rebuilds_the_child(route):
+    route.source.run(CASCADE)
+    route.through_log(
+        "SET binlog_format = STATEMENT; DELETE FROM parent WHERE id = 1", may_rebuild=True
+    )
+    assert route.rows(table="child") == [(8, 2)]
+    route.assert_equal()
+
+
+@pytest.mark.sources("mariadb")
+def test_statements_add_no_phantom_tables(route, tables):
+    route.through_log(
+        """SET binlog_format = STATEMENT;
+           UPDATE t AS alias JOIN bystander b ON b.id = alias.id SET alias.a = ABS(-5);
+           INSERT INTO t (id, a) SELECT id + 10, 1 FROM bystander ON DUPLICATE KEY UPDATE a = 2;
+           DELETE gone FROM t gone WHERE gone.id = 2;
+           CREATE TEMPORARY TABLE scratch (id INT); INSERT INTO scratch VALUES (1)""",
+        may_rebuild=True,
+    )
+    assert route.states("phase") == {"t": "live", "bystander": "live"}
+    route.assert_equal("t", "bystander")
+
+
+@pytest.mark.sources("mariadb", "mysql8")
+def test_truncating_a_temporary_table_of_the_same_name_keeps_the_rows(route, tables):
+    session = route.session()
+    session.run("SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE t (id INT)")
+    # In a run of its own, so that no rebuild for another statement mends the damage.
+    route.through_log(lambda: session.run("TRUNCATE t"), may_rebuild=True)
+    assert route.rows() == [(1, 10), (2, 20), (3, 30)]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.e2e.route import by_table
+
 pytestmark = pytest.mark.sources("mariadb")
 VERSIONED = "ver UInt64, gone UInt8) ENGINE = ReplacingMergeTree(ver, gone) ORDER BY id"
 
@@ -96,3 +98,92 @@ def test_sync_refuses_a_table_that_cannot_hold_versions(route):
     create(route)
     assert "version" in route.catch_up(code=2).stderr
     assert route.target.tables() == ["t"]
+
+
+@pytest.mark.parametrize("copied_bytes", [0, 400_000])
+def test_an_empty_table_survives_kill_9_in_its_first_sync(route, copied_bytes):
+    route.create_padded_table(10_000, "big")
+    route.target.run(f"CREATE TABLE big (id Int32, v Int32, pad Nullable(String), {VERSIONED}")
+    identity = "SELECT uuid FROM system.tables WHERE database = currentDatabase() AND name = 'big'"
+    before = route.target.value(identity)
+    line = route.relay_source(bytes_per_second=300_000)
+    sync = route.start("sync", "--chunk-rows", 500, "--threads", 2)
+    route.wait(sync, "the state", lambda: "_tailrace_state" in route.target.tables())
+    route.wait(sync, "the copy", lambda: line.reply_bytes > copied_bytes)
+    sync.kill()
+    line.reply_bytes_per_second = None
+    route.source.run("DELETE FROM big WHERE id IN (1, 10000)")
+    route.catch_up("--chunk-rows", 500, "--threads", 2)
+    route.assert_equal()
+    assert route.target.value(identity) == before
+
+
+MOVING_LAYOUTS = {
+    "materialized_in_order_by": (", day Date MATERIALIZED toDate(ts)", "ORDER BY (day, id)"),
+    "partition_by": ("", "PARTITION BY toYYYYMM(ts) ORDER BY id"),
+}
+
+
+@pytest.mark.parametrize("way", ["log", "rebuild"])
+@pytest.mark.parametrize("layout", MOVING_LAYOUTS)
+def test_a_row_that_moves_in_the_users_layout_leaves_no_old_row(route, layout, way):
+    column, placement = MOVING_LAYOUTS[layout]
+    route.source.run(
+        """CREATE TABLE e (id INT PRIMARY KEY, ts DATETIME NOT NULL);
+           INSERT INTO e VALUES (1, '2024-01-01'), (2, '2024-01-02'), (3, '2024-01-03')"""
+    )
+    route.target.run(
+        f"CREATE TABLE e (id Int32, ts DateTime('UTC'){column}, ver UInt64, gone UInt8)"
+        f" ENGINE = ReplacingMergeTree(ver, gone) {placement}"
+    )
+    route.through_log(
+        f"""SET binlog_format = {"ROW" if way == "log" else "STATEMENT"};
+            UPDATE e SET ts = '2024-05-05' WHERE id = 1; DELETE FROM e WHERE id = 2""",
+        may_rebuild=way == "rebuild",
+    )
+    route.assert_equal("e")
+    # Merges stay within a partition, so each must be right by itself.
+    route.target.run("OPTIMIZE TABLE e FINAL")
+    assert route.target.rows("SELECT id, ts FROM e WHERE NOT gone ORDER BY id") == [
+        (1, "2024-05-05 00:00:00"),
+        (3, "2024-01-03 00:00:00"),
+    ]
+
+
+def test_sync_refuses_an_order_that_a_tombstone_cannot_repeat(route):
+    create(
+        route,
+        "loaded DateTime DEFAULT now(), ver UInt64, gone UInt8)"
+        " ENGINE = ReplacingMergeTree(ver, gone) ORDER BY (id, loaded)",
+    )
+    assert "loaded" in route.catch_up(code=2).stderr
+    assert route.target.tables() == ["t"]
+
+
+def test_a_users_clone_of_the_jobs_table_is_not_taken_for_the_jobs(route):
+    sync = route.follow()
+    route.target.run("CREATE TABLE x AS t")
+    route.target.run("INSERT INTO x (id, name) VALUES (99, 'mine')")
+    route.source.run("CREATE TABLE x LIKE t; INSERT INTO x SELECT * FROM t")
+    route.wait_for_phase(sync, "x", "set_aside")
+    assert "strategy" in route.states("reason")["x"]
+    sync.kill()
+    assert "strategy" in route.copy(code=2).stderr
+    assert route.rows("id, name", "x") == [(99, "mine")]
+
+
+def test_after_no_copy_ddl_sets_the_table_aside_and_the_users_rows_stay(route):
+    create(route, VERSIONED)
+    route.target.run("INSERT INTO t (id, name) VALUES (99, 'archived')")
+    flags = "--no-copy", "--from", "now", "--json"
+    route.catch_up(*flags)
+    route.source.run("INSERT INTO t VALUES (2, 'new', 0, NULL)")
+    route.catch_up(*flags)
+    route.source.run("ALTER TABLE t MODIFY name VARCHAR(30)")
+    run = route.catch_up(*flags, code=1)
+    assert by_table(run, "phase") == {"t": "set_aside"}
+    assert "strategy" in by_table(run, "reason")["t"]
+    assert route.start("sync", "--until-caught-up", *flags).wait().code in {1, 2}
+    assert route.rows("id, name") == [(2, "new"), (99, "archived")]
+    route.catch_up(*flags, "--strategy", "replace")
+    route.assert_equal()
