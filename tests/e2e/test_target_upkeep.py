@@ -8,7 +8,7 @@ from tests.harness.server import HOST
 
 pytestmark = pytest.mark.sources("mariadb")
 TABLE = "CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 10), (2, 20)"
-DOCUMENTED_GRANTS = "SELECT, INSERT, ALTER, CREATE TABLE, DROP TABLE, TRUNCATE"
+DOCUMENTED_GRANTS = "SELECT, INSERT, ALTER MODIFY COLUMN, CREATE TABLE, DROP TABLE, TRUNCATE"
 
 
 @pytest.mark.parametrize("dropped", ["database", "table"])
@@ -68,7 +68,10 @@ def test_a_clickhouse_login_with_the_documented_grants_is_enough(make_route, sta
     route.copy()
     route.through_log("TRUNCATE t; INSERT INTO t VALUES (3, 30)")
     route.assert_equal()
-    route.through_log("ALTER TABLE t ADD c INT DEFAULT 7", may_rebuild=True)
+    route.through_log("ALTER TABLE t ADD d DATE NOT NULL DEFAULT '2024-01-01'", may_rebuild=True)
+    route.assert_equal()
+    # The first zero date makes the column Nullable, which takes an ALTER.
+    route.through_log("INSERT INTO t VALUES (4, 40, '0000-00-00')")
     route.assert_equal()
     assert by_table(route.run("status", "--json"), "phase") == {"t": "live"}
     sync = route.follow()
