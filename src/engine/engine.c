@@ -19,6 +19,7 @@ typedef struct {
     char *job_id;
     uint32_t last_run;
     char *lost_log;
+    gint64 complained_at; // 0 while it is not waiting
 } Engine;
 
 static bool is_finished(const Run *run) {
@@ -136,6 +137,9 @@ static bool begin(Engine *engine, Links *links, Error **err) {
         return false;
     engine->outcome->began = state->exists = true;
     g_clear_pointer(&engine->lost_log, g_free);
+    if (engine->complained_at)
+        g_message("the wait is over");
+    engine->complained_at = 0;
     return !(run->copies_nothing || run->options->schema_only) ||
            (create_tables(links, err) && links_save(links, err));
 }
@@ -238,7 +242,7 @@ static bool run_once(Engine *engine, Error **err) {
     return carry_out(engine, &links, lock, plan, err);
 }
 
-static bool should_restart(Engine *engine, Backoff *backoff, gint64 *complained_at, Error **err) {
+static bool should_restart(Engine *engine, Backoff *backoff, Error **err) {
     const Error *error = *err;
     gint64 now = g_get_monotonic_time();
     if (error->kind == ERROR_LOG_LOST && !engine->lost_log) {
@@ -249,25 +253,25 @@ static bool should_restart(Engine *engine, Backoff *backoff, gint64 *complained_
                (error->kind != ERROR_RETRY && error->kind != ERROR_RESTART &&
                 error->kind != ERROR_BUSY)) {
         return false;
-    } else if (backoff->failures == 0 || now - *complained_at > STEADY) {
+    } else if (!engine->complained_at || now - engine->complained_at > STEADY) {
         g_autofree char *text = error_text(error);
         g_warning(error->kind == ERROR_RETRY ? "waiting for %s" : "waiting for another start: %s",
                   text);
-        *complained_at = now;
+        engine->complained_at = now;
     }
     return backoff_wait(backoff, engine->options, engine->stop, err);
 }
 
 bool engine_run(Job *job, const RunOptions *options, Stop *stop, Outcome *outcome, Error **err) {
-    Engine engine = {job, options, stop, outcome, NULL, 0, NULL};
+    Engine engine = {job, options, stop, outcome, .job_id = NULL};
     Backoff backoff = {0};
     bool succeeded;
-    for (gint64 complained_at = 0, began = g_get_monotonic_time();
-         !(succeeded = run_once(&engine, err)); began = g_get_monotonic_time()) {
+    for (gint64 began = g_get_monotonic_time(); !(succeeded = run_once(&engine, err));
+         began = g_get_monotonic_time()) {
         outcome->finished = false;
         if (g_get_monotonic_time() - began > STEADY)
             backoff.failures = 0;
-        if (stop_requested(stop) || !should_restart(&engine, &backoff, &complained_at, err))
+        if (stop_requested(stop) || !should_restart(&engine, &backoff, err))
             break;
     }
     g_free(engine.lost_log);

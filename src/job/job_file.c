@@ -252,21 +252,29 @@ static bool load_job(const Loader *loader, const yaml_node_t *root, Error **err)
     return !tables || load_tables(loader, tables, err);
 }
 
+// The usual causes come with text that was pasted from a page.
+static const char *syntax_hint(const yaml_parser_t *parser, Bytes text) {
+    int next = parser->buffer.pointer ? *parser->buffer.pointer : 0;
+    if (parser->error == YAML_READER_ERROR)
+        return "Save the file as UTF-8";
+    if (next == '\t' || strstr(parser->problem, "tab character"))
+        return "Indent with spaces, not tabs";
+    if (next == '`')
+        return "Remove the lines of backticks around the YAML";
+    if (memmem(text.data, text.size, "\u00a0", strlen("\u00a0")))
+        return "The file has non-breaking spaces: replace them with plain ones";
+    return "Check the indentation, and put quotes around a value that starts with * { [ or holds "
+           "': '";
+}
+
 static bool fail_syntax(const yaml_parser_t *parser, Bytes text, const char *path, Error **err) {
     size_t line = parser->problem_mark.line;
-    const char *hint = "Check the indentation, and put quotes around a value that starts with "
-                       "* { [ or holds ': '";
-    if (parser->error == YAML_READER_ERROR) {
-        hint = "Save the file as UTF-8";
-        for (size_t i = line = 0; i < MIN(parser->problem_offset, text.size); i++)
-            line += text.data[i] == '\n';
-    } else if (strstr(parser->problem, "tab character") ||
-               (parser->buffer.pointer && *parser->buffer.pointer == '\t')) {
-        hint = "Indent with spaces, not tabs";
-    }
+    for (size_t i = 0;
+         parser->error == YAML_READER_ERROR && i < MIN(parser->problem_offset, text.size); i++)
+        line += text.data[i] == '\n';
     error_set(err, ERROR_CONFIG, "%s:%zu: this is not valid YAML: %s", path, line + 1,
               parser->problem);
-    return HINT(err, "%s", hint);
+    return HINT(err, "%s", syntax_hint(parser, text));
 }
 
 static void start_parser(yaml_parser_t *parser, Bytes text) {

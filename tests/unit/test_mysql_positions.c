@@ -57,6 +57,30 @@ TEST(mariadb_keeps_the_last_gtid_of_each_domain) {
     assert_string_equal(text_of(set), "0-5-3,1-5-1,2-1-4");
 }
 
+TEST(a_set_covers_another_only_with_all_its_transactions) {
+#define ORIGIN "3e11fa47-71ca-11e1-9e33-c80aa9429562"
+    static const struct {
+        const char *set, *other;
+        bool covers;
+    } cases[] = {
+        {ORIGIN ":1-9", ORIGIN ":1-3:9", true},
+        {ORIGIN ":1-9", "", true},
+        {ORIGIN ":1-9", ORIGIN ":10", false},
+        {ORIGIN ":2-9", ORIGIN ":1-3", false},
+        {ORIGIN ":1-4:6-9", ORIGIN ":1-9", false},
+        {ORIGIN ":1-9", ORIGIN ":tag:1", false},
+        {"0-2-9,1-1-1", "0-1-9", true},
+        {"0-2-8", "0-1-9", false},
+        {"0-2-9", "1-1-1", false},
+    };
+    EACH(c, cases) {
+        bool mariadb = !strchr(c->set, ':');
+        g_autoptr(GtidSet) set = gtid_set_parse(c->set, mariadb);
+        g_autoptr(GtidSet) other = gtid_set_parse(c->other, mariadb);
+        assert_int_equal(gtid_set_covers(set, other), c->covers);
+    }
+}
+
 TEST(binary_gtid_intervals_exclude_their_end) {
     static const char *const cases[][2] = {
         {"", "0000000000000000"},

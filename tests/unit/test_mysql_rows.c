@@ -166,6 +166,21 @@ TEST(update_takes_unlogged_cells_from_the_old_image) {
         "<1|ab; >2|ab");
 }
 
+TEST(old_row_is_skipped_only_when_the_key_stays) {
+    MyTable *table = table_of("tinyint;tinyint");
+    schema_add_key(table->schema, 0);
+    g_autoptr(Batch) batch = batch_new(table->schema);
+    g_autoptr(RowsDecoder) decoder = rows_decoder_new(table);
+    // (1, 5) becomes (1, NULL), then (2, 5) becomes (3, 5).
+    Bytes record = unhex("01 04 02010100 02 03 03  00 0105 02 01  00 0205 00 0305");
+    Error *err = NULL;
+    assert_true(rows_decode(decoder, record, false, batch, &err));
+    assert_int_equal(batch->rows, 3);
+    assert_memory_equal(batch->ops, ((uint8_t[]){OP_UPDATE, OP_BEFORE, OP_UPDATE}), 3);
+    assert_memory_equal(batch->columns[0].slots, ((uint8_t[]){1, 2, 3}), 3);
+    assert_int_equal(batch->columns[1].cells[0], CELL_NULL);
+}
+
 TEST(label_that_the_catalog_lacks_is_absent) {
     assert_string_equal(
         decode("enum('a','?')", unhex("00 05 01fe 02f701 01 01 0000 0001 0002 0003")),
@@ -196,10 +211,12 @@ TEST(packed_decimals_decode_at_group_edges) {
     EACH(c, cases) {
         Cursor in = cursor_over(unhex(c->bytes));
         assert_int_equal(packed_decimal_size(c->precision, c->scale), cursor_left(&in));
+        Cursor again = in;
         Wide value = packed_decimal_read(&in, c->precision, c->scale);
+        assert_int_equal(packed_short_decimal(&again, cursor_left(&again), c->precision, c->scale),
+                         value.limbs[0]);
         Buffer out = {0};
-        wide_format(&out, wide_load((Bytes){(uint8_t *)&value, c->precision <= 18 ? 8 : 32}, true),
-                    c->scale);
+        wide_format(&out, value, c->scale);
         assert_string_equal(drain(&out), c->text);
     }
 }

@@ -4,9 +4,31 @@
 #include "connectors/clickhouse/target.h"
 
 #define OLDEST_RELEASE 2402
+#define CHECKS_GRANTS_SINCE 2501
+
+static bool check_grants(ChSession *session, Findings *findings, Error **err) {
+    g_autofree char *grants =
+        ch_sql(session,
+               "%sSELECT, INSERT, ALTER MODIFY COLUMN, CREATE TABLE, DROP TABLE, TRUNCATE ON %n.*",
+               *session->database_engine ? "" : "CREATE DATABASE, ", session->database);
+    g_autofree char *check = g_strconcat("CHECK GRANT ", grants, NULL);
+    g_auto(ChRows) granted = {0};
+    g_auto(ChRows) user = {0};
+    if (!ch_query(session, check, NULL, &granted, err))
+        return false;
+    if (*ch_rows_get(&granted, 0, 0))
+        return true;
+    if (!ch_query(session, "SELECT currentUser()", NULL, &user, err))
+        return false;
+    g_autofree char *fix = ch_sql(session, "GRANT %s TO %n;", grants, ch_rows_get(&user, 0, 0));
+    finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                 "the login lacks privileges on the target database %s",
+                                 session->database),
+                    "%s", fix);
+    return true;
+}
 
 bool ch_check(Target *target, Findings *findings, Error **err) {
-    (void)err;
     ChSession *session = (ChSession *)target;
     if (session->release < OLDEST_RELEASE)
         findings_add(findings, FINDING_PROBLEM, "%s is too old: 24.2 or later is needed",
@@ -22,7 +44,7 @@ bool ch_check(Target *target, Findings *findings, Error **err) {
             session->database, engine);
         finding_set_fix(finding, "Name another database in the target's URL; it will be created");
     }
-    return true;
+    return session->release < CHECKS_GRANTS_SINCE || check_grants(session, findings, err);
 }
 
 static bool can_convert(const ChSession *session, const Field *field, const ChType *type) {

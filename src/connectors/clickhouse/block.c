@@ -17,7 +17,6 @@ void ch_block_begin_column(Buffer *out, const char *name, const char *type) {
     ch_wire_put_string(out, type);
 }
 
-// Adds each String value to `values`; any other type's values are added as empty.
 static bool read_column(Cursor *in, uint64_t count, GArray *values, Error **err) {
     ch_wire_string(in);
     g_autofree char *type_text = bytes_to_string(ch_wire_string(in));
@@ -28,8 +27,7 @@ static bool read_column(Cursor *in, uint64_t count, GArray *values, Error **err)
         return FAIL(err, ERROR_RETRY, "the reply is not the Native block that was asked for");
     cursor_take(in, type.nullable ? count : 0);
     for (uint64_t row = 0; row < count && !in->overrun; row++) {
-        cursor_take(in, type.width);
-        Bytes value = type.base == CH_STRING ? ch_wire_string(in) : (Bytes){0};
+        Bytes value = type.base == CH_STRING ? ch_wire_string(in) : cursor_take(in, type.width);
         g_array_append_val(values, value);
     }
     return true;

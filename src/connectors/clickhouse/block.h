@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
-// A query's result. Our queries cast every column to String.
+// A query's result. Our queries cast every column to String; any other type gives its raw bytes.
 typedef struct {
     size_t columns, count;
     GPtrArray *cells; // row by row

@@ -169,12 +169,26 @@ static bool prepare_seek(Binlog *binlog, Position *position, Error **err) {
            (!connection->mariadb || announce_gtids(connection, position->gtids, err));
 }
 
+// On its own server the offset is quicker: a GTID has the server scan up to a whole file. But a
+// file may be purged that held nothing more for us, and only the GTIDs can tell.
+static bool must_seek(MyConnection *connection, const Position *position, bool *seeks,
+                      Error **err) {
+    *seeks = position->seeking || !position->file || !position->server ||
+             !my_same_server(position->server, connection->server);
+    if (*seeks || !position->gtids || !connection->has_gtids ||
+        strcmp(position->server, connection->server) != 0)
+        return true;
+    g_auto(GStrv) oldest = my_query_row(connection, "SHOW BINARY LOGS", err);
+    *seeks = oldest && binlog_file_follows(position->file, oldest[0]);
+    return oldest != NULL;
+}
+
 static bool start(Binlog *binlog, Position *position, uint32_t server_id, LogSink *sink,
                   Error **err) {
     MyConnection *connection = binlog->connection;
-    // On its own server the offset is quicker: a GTID has the server scan up to a whole file.
-    bool seeks = position->seeking || !position->file || !position->server ||
-                 !my_same_server(position->server, connection->server);
+    bool seeks;
+    if (!must_seek(connection, position, &seeks, err))
+        return false;
     if (!my_execute(connection, DUMP_SETTINGS, err) ||
         (seeks && !prepare_seek(binlog, position, err)))
         return false;

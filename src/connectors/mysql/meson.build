@@ -19,6 +19,7 @@ core_sources += files(
     'reach.c',
     'reader.c',
     'result.c',
+    'row_layout.c',
     'rows.c',
     'statement.c',
     'table.c',

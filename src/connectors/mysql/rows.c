@@ -2,38 +2,11 @@
 
 #include "connectors/mysql/binary_json.h"
 #include "connectors/mysql/packed.h"
-#include "connectors/mysql/wire.h"
-
-#define MOST_COLUMNS 4096
-
-// The commonest cases, told apart once for each layout so that the row loop need not.
-typedef enum {
-    QUICK_NONE,
-    QUICK_NUMBER,
-    QUICK_DECIMAL,
-    QUICK_DATE,
-    QUICK_DATETIME,
-    QUICK_SHORT_TEXT,
-    QUICK_LONG_TEXT
-} Quick;
-
-// How one column is stored, according to the table map.
-typedef struct {
-    WireType wire;
-    MyKind kind;
-    uint8_t size; // of the value, or of its length where sizes vary
-    bool has_length;
-    uint8_t precision, scale;
-    const MyColumn *source; // NULL when the job leaves the column out
-    int field;
-    Quick quick;
-} Stored;
+#include "connectors/mysql/row_layout.h"
 
 struct RowsDecoder {
     MyTable *table;
-    Buffer layout; // what `stored` was made from
-    Stored *stored;
-    size_t count, json_count;
+    RowLayout layout;
     size_t key_end; // the key's columns all come before this one
     Buffer inflated;
 };
@@ -49,154 +22,9 @@ RowsDecoder *rows_decoder_new(MyTable *table) {
 
 void rows_decoder_free(RowsDecoder *decoder) {
     my_table_free(decoder->table);
-    buffer_clear(&decoder->layout);
+    row_layout_clear(&decoder->layout);
     buffer_clear(&decoder->inflated);
-    g_free(decoder->stored);
     g_free(decoder);
-}
-
-// Two bytes of a second's fraction hold four digits, and so on.
-static uint8_t fraction_size(unsigned scale) {
-    return (uint8_t)((scale + 1) / 2);
-}
-
-// CHAR, ENUM and SET share a type. The real one hides in the metadata, with two bits of the size.
-static Stored describe_string(Cursor *metadata) {
-    uint8_t real = cursor_byte(metadata), size = cursor_byte(metadata);
-    if (real == WIRE_ENUM || real == WIRE_SET)
-        return (Stored){.wire = real, .kind = real == WIRE_ENUM ? MY_ENUM : MY_SET, .size = size};
-    return (Stored){WIRE_STRING, MY_STRING, (real & 0x30) == 0x30 ? 1 : 2, .has_length = true};
-}
-
-static Stored describe(WireType wire, Cursor *metadata) {
-    static const Stored plain[WIRE_TIME2 + 1] = {
-        [WIRE_TINY] = {.kind = MY_INT, .size = 1},
-        [WIRE_SHORT] = {.kind = MY_INT, .size = 2},
-        [WIRE_INT24] = {.kind = MY_INT, .size = 3},
-        [WIRE_LONG] = {.kind = MY_INT, .size = 4},
-        [WIRE_LONGLONG] = {.kind = MY_INT, .size = 8},
-        [WIRE_YEAR] = {.kind = MY_YEAR, .size = 1},
-        [WIRE_DATE] = {.kind = MY_DATE, .size = 3},
-        [WIRE_TIME] = {.kind = MY_TIME, .size = 3},
-        [WIRE_TIME2] = {.kind = MY_TIME, .size = 3},
-        [WIRE_TIMESTAMP] = {.kind = MY_TIMESTAMP, .size = 4},
-        [WIRE_TIMESTAMP2] = {.kind = MY_TIMESTAMP, .size = 4},
-        [WIRE_DATETIME] = {.kind = MY_DATETIME, .size = 8},
-        [WIRE_DATETIME2] = {.kind = MY_DATETIME, .size = 5},
-    };
-    Stored stored = wire < G_N_ELEMENTS(plain) ? plain[wire] : (Stored){0};
-    stored.wire = wire;
-    switch (wire) {
-    case WIRE_FLOAT:
-    case WIRE_DOUBLE:
-        return (Stored){.wire = wire, .kind = MY_FLOAT, .size = cursor_byte(metadata)};
-    case WIRE_TIMESTAMP2:
-    case WIRE_DATETIME2:
-    case WIRE_TIME2:
-        stored.scale = cursor_byte(metadata);
-        stored.size += fraction_size(stored.scale);
-        return stored;
-    case WIRE_DECIMAL:
-        stored.precision = cursor_byte(metadata);
-        stored.scale = cursor_byte(metadata);
-        if (stored.scale <= stored.precision) {
-            stored.kind = MY_DECIMAL;
-            stored.size = (uint8_t)packed_decimal_size(stored.precision, stored.scale);
-        }
-        return stored;
-    case WIRE_BIT:
-        stored.kind = MY_BIT;
-        stored.size = cursor_byte(metadata) > 0; // the bits that do not fill a byte
-        stored.size += cursor_byte(metadata);
-        return stored;
-    case WIRE_VARCHAR:
-    case WIRE_VARCHAR_COMPRESSED:
-        return (Stored){wire, MY_STRING, cursor_le(metadata, 2) > 255 ? 2 : 1, .has_length = true};
-    case WIRE_BLOB:
-    case WIRE_BLOB_COMPRESSED:
-    case WIRE_GEOMETRY:
-    case WIRE_VECTOR:
-    case WIRE_JSON:
-        return (Stored){wire, wire == WIRE_JSON ? MY_JSON : MY_STRING, cursor_byte(metadata),
-                        .has_length = true};
-    case WIRE_STRING:
-        return describe_string(metadata);
-    default:
-        return stored;
-    }
-}
-
-// MariaDB's own format for fractions, from before 10.1, is logged as the type without them. Only
-// the catalog tells its size.
-static void allow_for_old_fractions(Stored *stored, unsigned scale) {
-    static const uint8_t datetime_sizes[] = {8, 6, 6, 7, 7, 7, 8},
-                         time_sizes[] = {3, 4, 4, 5, 5, 5, 6};
-    if (stored->wire == WIRE_DATETIME)
-        stored->size = datetime_sizes[scale];
-    else if (stored->wire == WIRE_TIME)
-        stored->size = time_sizes[scale];
-    else if (stored->wire == WIRE_TIMESTAMP)
-        stored->size += fraction_size(scale);
-    else
-        return;
-    stored->scale = (uint8_t)scale;
-}
-
-static bool stores(const Stored *stored, const MyColumn *column) {
-    if (column->kind == MY_UUID || column->kind == MY_INET)
-        return stored->wire == WIRE_STRING;
-    bool sized = column->kind == MY_INT || column->kind == MY_FLOAT;
-    return stored->kind == column->kind && (!sized || stored->size == column->size) &&
-           stored->precision == column->type.precision && stored->scale == column->type.scale;
-}
-
-static Quick quick_for(const Stored *stored) {
-    const MyColumn *source = stored->source;
-    if ((stored->kind == MY_INT || stored->kind == MY_FLOAT) && stored->size != 3)
-        return QUICK_NUMBER;
-    if (stored->kind == MY_DECIMAL && stored->precision <= 18)
-        return QUICK_DECIMAL;
-    if (stored->wire == WIRE_DATE || stored->wire == WIRE_DATETIME2)
-        return stored->wire == WIRE_DATE ? QUICK_DATE : QUICK_DATETIME;
-    bool plain =
-        stored->wire == WIRE_VARCHAR || stored->wire == WIRE_STRING || stored->wire == WIRE_BLOB;
-    if (plain && !source->size && stored->size <= 2)
-        return stored->size == 1 ? QUICK_SHORT_TEXT : QUICK_LONG_TEXT;
-    return QUICK_NONE;
-}
-
-static bool adopt_layout(RowsDecoder *decoder, Bytes layout, Error **err) {
-    const MyTable *table = decoder->table;
-    Cursor in = cursor_over(layout);
-    Bytes types = cursor_packed_bytes(&in);
-    Cursor metadata = cursor_over(cursor_packed_bytes(&in));
-    bool may_have_more = json_get_flag(table->schema->native, "has_hidden_columns");
-    decoder->layout.size = 0;
-    if (types.size != table->count &&
-        !(may_have_more && types.size > table->count && types.size <= MOST_COLUMNS))
-        return FAIL(err, ERROR_SCHEMA, "the log has %zu columns where the catalog showed %zu",
-                    types.size, table->count);
-    decoder->stored = g_renew(Stored, decoder->stored, types.size);
-    decoder->count = types.size;
-    decoder->json_count = 0;
-    for (size_t i = 0; i < types.size; i++) {
-        Stored *stored = &decoder->stored[i];
-        *stored = describe(types.data[i], &metadata);
-        decoder->json_count += stored->kind == MY_JSON;
-        if (i < table->count && table->columns[i].kind == stored->kind)
-            allow_for_old_fractions(stored, table->columns[i].type.scale);
-        if (i < table->count && table->columns[i].field >= 0)
-            stored->source = &table->columns[i];
-        if (stored->kind == MY_UNKNOWN || metadata.overrun ||
-            (stored->source && !stores(stored, stored->source)))
-            return FAIL(err, ERROR_SCHEMA,
-                        "the log has another type for column %s than the catalog",
-                        i < table->count ? table->columns[i].name : "(hidden)");
-        stored->field = stored->source ? stored->source->field : -1;
-        stored->quick = stored->source ? quick_for(stored) : QUICK_NONE;
-    }
-    buffer_append(&decoder->layout, layout.data, layout.size);
-    return true;
 }
 
 static inline uint32_t fraction_ticks(uint64_t stored, unsigned scale) {
@@ -410,8 +238,8 @@ typedef struct {
 } Image;
 
 static Image read_image(const RowsDecoder *decoder, Cursor *in) {
-    Image image = {.present = cursor_take(in, (decoder->count + 7) / 8).data};
-    for (size_t i = 0; i < decoder->count && !in->overrun; i++)
+    Image image = {.present = cursor_take(in, (decoder->layout.count + 7) / 8).data};
+    for (size_t i = 0; i < decoder->layout.count && !in->overrun; i++)
         image.count += bit_is_set(image.present, i);
     return image;
 }
@@ -421,9 +249,9 @@ ALWAYS_INLINE void read_row_as(bool whole, RowsDecoder *decoder, Cursor *from, I
                                const uint8_t *diffs, Op op, Batch *batch) {
     Cursor in = *from;
     const uint8_t *nulls = cursor_take(&in, (image.count + 7) / 8).data;
-    size_t row = batch_add_row(batch, op), count = in.overrun ? 0 : decoder->count;
+    size_t row = batch_add_row(batch, op), count = in.overrun ? 0 : decoder->layout.count;
     Column *columns = batch->columns;
-    const Stored *stored = decoder->stored;
+    const Stored *stored = decoder->layout.stored;
     for (size_t i = 0, carried = 0, json = 0; i < count; i++, stored++) {
         Column *column = stored->field >= 0 ? &columns[stored->field] : NULL;
         bool is_diff = !whole && diffs && stored->kind == MY_JSON && bit_is_set(diffs, json++);
@@ -449,7 +277,7 @@ ALWAYS_INLINE void read_row_as(bool whole, RowsDecoder *decoder, Cursor *from, I
 
 static void read_row(RowsDecoder *decoder, Cursor *in, Image image, const uint8_t *diffs, Op op,
                      Batch *batch) {
-    if (G_LIKELY(image.count == decoder->count && !diffs))
+    if (G_LIKELY(image.count == decoder->layout.count && !diffs))
         read_row_as(true, decoder, in, image, NULL, op, batch);
     else
         read_row_as(false, decoder, in, image, diffs, op, batch);
@@ -458,13 +286,13 @@ static void read_row(RowsDecoder *decoder, Cursor *in, Image image, const uint8_
 // Moves past an update's old row if the new one starts with the same bytes, through the whole key.
 // Both must carry every column.
 static bool skip_if_key_stays(const RowsDecoder *decoder, Cursor *from) {
-    size_t bitmap_size = (decoder->count + 7) / 8;
+    size_t bitmap_size = (decoder->layout.count + 7) / 8;
     Cursor in = *from;
     const uint8_t *nulls = cursor_take(&in, bitmap_size).data;
     Bytes start = {in.at, 0};
-    for (size_t i = 0, count = in.overrun ? 0 : decoder->count; i < count; i++) {
+    for (size_t i = 0, count = in.overrun ? 0 : decoder->layout.count; i < count; i++) {
         if (!bit_is_set(nulls, i))
-            skip_cell(&decoder->stored[i], &in);
+            skip_cell(&decoder->layout.stored[i], &in);
         if (i < decoder->key_end)
             start.size = (size_t)(in.at - start.data);
     }
@@ -480,8 +308,9 @@ static bool skip_if_key_stays(const RowsDecoder *decoder, Cursor *from) {
 
 static const uint8_t *read_diff_flags(const RowsDecoder *decoder, Cursor *in) {
     enum { PARTIAL_JSON = 1 };
-    return cursor_packed(in) & PARTIAL_JSON ? cursor_take(in, (decoder->json_count + 7) / 8).data
-                                            : NULL;
+    return cursor_packed(in) & PARTIAL_JSON
+               ? cursor_take(in, (decoder->layout.json_count + 7) / 8).data
+               : NULL;
 }
 
 static bool fail_row(Error **err) {
@@ -492,10 +321,10 @@ bool rows_decode(RowsDecoder *decoder, Bytes record, bool all_old_rows, Batch *b
     Cursor in = cursor_over(record);
     RowsKind kind = cursor_byte(&in);
     Bytes layout = cursor_take(&in, cursor_varint(&in));
-    if ((layout.size == 0 || !bytes_equal(layout, buffer_bytes(&decoder->layout))) &&
-        !adopt_layout(decoder, layout, err))
+    if ((layout.size == 0 || !bytes_equal(layout, buffer_bytes(&decoder->layout.map))) &&
+        !row_layout_adopt(&decoder->layout, decoder->table, layout, err))
         return false;
-    if (cursor_packed(&in) != decoder->count || decoder->count == 0)
+    if (cursor_packed(&in) != decoder->layout.count || decoder->layout.count == 0)
         return fail_row(err);
     bool update = kind == ROWS_UPDATE || kind == ROWS_PARTIAL_UPDATE;
     Image first = read_image(decoder, &in), after = update ? read_image(decoder, &in) : first;
@@ -503,8 +332,8 @@ bool rows_decode(RowsDecoder *decoder, Bytes record, bool all_old_rows, Batch *b
     // Rows of nothing but defaults have no bytes, and cannot be counted.
     if (in.overrun || first.count == 0)
         return fail_row(err);
-    bool may_skip = !all_old_rows && kind == ROWS_UPDATE && first.count == decoder->count &&
-                    after.count == decoder->count;
+    bool may_skip = !all_old_rows && kind == ROWS_UPDATE && first.count == decoder->layout.count &&
+                    after.count == decoder->layout.count;
     while (cursor_left(&in)) {
         if (!may_skip || !skip_if_key_stays(decoder, &in))
             read_row(decoder, &in, first, NULL, op, batch);
