@@ -48,7 +48,7 @@ static const char *spool_directory(void) {
 static bool fail_file(Error **err) {
     error_set(err, ERROR_RESTART, "cannot keep pending changes in %s: %s", spool_directory(),
               g_strerror(errno));
-    return HINT(err, "Free some space there, or set TMPDIR to another folder");
+    return HINT(err, "Set TMPDIR to a folder that is writable and has room");
 }
 
 static bool write_file(Spool *spool, Bytes bytes, Error **err) {
@@ -68,6 +68,11 @@ static bool write_file(Spool *spool, Bytes bytes, Error **err) {
         spool->file_size += (uint64_t)written;
     }
     return true;
+}
+
+bool spool_check_folder(Error **err) {
+    g_autoptr(Spool) spool = spool_new(0);
+    return write_file(spool, (Bytes){0}, err);
 }
 
 static bool write_tail(Spool *spool, Error **err) {

@@ -11,6 +11,9 @@ Spool *spool_new(size_t memory_limit);
 void spool_free(Spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 
+// Whether a spool could overflow now.
+bool spool_check_folder(Error **err);
+
 uint64_t spool_size(const Spool *spool);
 size_t spool_memory(const Spool *spool);
 bool spool_append(Spool *spool, Bytes bytes, Error **err);

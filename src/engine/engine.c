@@ -5,9 +5,11 @@
 #include "engine/rebuild.h"
 #include "engine/resume.h"
 #include "engine/threads.h"
+#include "engine/watch.h"
 
 #define TICK (100 * MILLISECONDS)
-#define GRACE_MS 10000        // for statements under way when the run ends
+#define GRACE_MS 10000 // for statements under way when the run ends
+#define WATCH_INTERVAL (10 * SECONDS)
 #define STEADY (30 * SECONDS) // a run that lasts this long starts the back-off afresh
 
 // What lasts from one run to the next.
@@ -19,7 +21,8 @@ typedef struct {
     char *job_id;
     uint32_t last_run;
     char *lost_log;
-    gint64 complained_at; // 0 while it is not waiting
+    char *complaint; // what it waits for, or NULL
+    gint64 complained_at;
 } Engine;
 
 static bool is_finished(const Run *run) {
@@ -64,7 +67,8 @@ static void save_if_due(Links *links, gint64 *saved_at) {
 static void supervise(Engine *engine, Links *links, Lock *lock) {
     Run *run = links->run;
     const RunOptions *options = engine->options;
-    for (gint64 saved_at = g_get_monotonic_time(); wait_a_tick(engine, run);) {
+    for (gint64 saved_at = g_get_monotonic_time(), watched_at = saved_at;
+         wait_a_tick(engine, run);) {
         Error *error = NULL;
         if (!lock->ops->lock_check(lock, &error)) {
             error->kind = ERROR_RETRY;
@@ -73,6 +77,10 @@ static void supervise(Engine *engine, Links *links, Lock *lock) {
             return;
         }
         save_if_due(links, &saved_at);
+        if (options->follow && g_get_monotonic_time() - watched_at > WATCH_INTERVAL) {
+            watch_live_tables(links);
+            watched_at = g_get_monotonic_time();
+        }
         if (options->observe) {
             g_autoptr(Report) report = run_report(run);
             options->observe(options->context, report);
@@ -118,7 +126,7 @@ static bool create_tables(Links *links, Error **err) {
 }
 
 // The first save has every item under the new run's number, which fences any older writer.
-static bool begin(Engine *engine, Links *links, Error **err) {
+static bool begin(Engine *engine, Links *links, const Plan *plan, Error **err) {
     Run *run = links->run;
     State *state = run->state;
     if (!state->exists && !links->target->ops->state_prepare(links->target, err))
@@ -137,21 +145,23 @@ static bool begin(Engine *engine, Links *links, Error **err) {
         return false;
     engine->outcome->began = state->exists = true;
     g_clear_pointer(&engine->lost_log, g_free);
-    if (engine->complained_at)
+    if (engine->complaint)
         g_message("the wait is over");
-    engine->complained_at = 0;
+    g_clear_pointer(&engine->complaint, g_free);
+    if (plan->kinship == KIN_SUCCESSOR)
+        g_message("the source is now another server with the same history");
     return !(run->copies_nothing || run->options->schema_only) ||
            (create_tables(links, err) && links_save(links, err));
 }
 
 static bool end(Engine *engine, Links *links, Error **err) {
     Run *run = links->run;
-    if (run->failure &&
-        (run->failure->kind == ERROR_RETRY || run->failure->kind == ERROR_RESTART)) {
+    if (run->failure && stop_requested(run->abort)) { // the lock may be another's by now
         *err = g_steal_pointer(&run->failure);
         return false;
     }
-    run->state->ended = !run->failure || run->failure->kind != ERROR_LOG_LOST;
+    run->state->ended = !run->failure || (run->failure->kind != ERROR_LOG_LOST &&
+                                          run->failure->kind != ERROR_RESTART);
     g_clear_pointer(&run->state->waiting, g_free);
     if (engine->outcome->finished && !run->options->schema_only)
         run->state->unfinished_copy = 0;
@@ -178,7 +188,7 @@ static bool carry_out(Engine *engine, Links *links, Lock *lock, const Plan *plan
             (*err)->kind = ERROR_CONFIG;
         return false;
     }
-    if (!begin(engine, links, err))
+    if (!begin(engine, links, plan, err))
         return false;
     g_clear_pointer(&links->source, source_close);
     engine->outcome->finished = run->options->schema_only;
@@ -248,15 +258,17 @@ static bool should_restart(Engine *engine, Backoff *backoff, Error **err) {
     if (error->kind == ERROR_LOG_LOST && !engine->lost_log) {
         g_warning("there is a gap in the source's log, so every table is rebuilt: %s",
                   error->message);
-        engine->lost_log = g_strdup("the source no longer has the log from the job's position on");
+        engine->lost_log = g_strdup("the source's log does not go on from the job's position");
     } else if (!engine->outcome->began ||
                (error->kind != ERROR_RETRY && error->kind != ERROR_RESTART &&
                 error->kind != ERROR_BUSY)) {
         return false;
-    } else if (!engine->complained_at || now - engine->complained_at > STEADY) {
+    } else if (g_strcmp0(engine->complaint, error->message) != 0 ||
+               now - engine->complained_at > STEADY) {
         g_autofree char *text = error_text(error);
         g_warning(error->kind == ERROR_RETRY ? "waiting for %s" : "waiting for another start: %s",
                   text);
+        text_replace(&engine->complaint, error->message);
         engine->complained_at = now;
     }
     return backoff_wait(backoff, engine->options, engine->stop, err);
@@ -276,6 +288,7 @@ bool engine_run(Job *job, const RunOptions *options, Stop *stop, Outcome *outcom
     }
     g_free(engine.lost_log);
     g_free(engine.job_id);
+    g_free(engine.complaint);
     // Whatever was not saved is simply done again by the next run.
     if (!succeeded && stop_requested(stop) && (*err)->kind != ERROR_FAILED &&
         (*err)->kind != ERROR_CONFIG)

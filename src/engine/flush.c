@@ -158,7 +158,7 @@ static void take_step(Run *run, const Step *step) {
         run_published(run, table);
     } else if (step->kind == STEP_DRAINED) {
         state->intent = state->made ? INTENT_SWAP : INTENT_MERGE;
-    } else if (step->kind == STEP_TRUNCATED && state->phase == PHASE_LIVE) {
+    } else if (step->kind == STEP_TRUNCATED && state->phase == PHASE_LIVE && !state->borrowed) {
         state->intent = INTENT_TRUNCATE;
         state->counter += 2;
     } else {

@@ -18,5 +18,6 @@ core_sources += files(
     'transactions.c',
     'versions.c',
     'vet.c',
+    'watch.c',
     'workers.c',
 )

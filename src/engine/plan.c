@@ -1,5 +1,6 @@
 #include "engine/plan.h"
 
+#include "base/spool.h"
 #include "base/text.h"
 
 typedef struct {
@@ -251,6 +252,15 @@ static void check_kinship(const Planner *planner) {
             "Use another job name, or run `tailrace reset` to start afresh from this source");
 }
 
+static bool check_following(const Planner *planner, Error **err) {
+    g_autoptr(Error) failure = NULL;
+    Findings *findings = planner->plan->findings;
+    if (!spool_check_folder(&failure))
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM, "%s", failure->message), "%s",
+                        failure->hint);
+    return planner->source->ops->check_log(planner->source, findings, err);
+}
+
 Plan *plan_make(const PlanRequest *request, Source *source, Target *target, Error **err) {
     g_autoptr(Plan) plan = g_new(Plan, 1);
     *plan = (Plan){g_ptr_array_new_with_free_func(planned_table_free), findings_new(),
@@ -260,10 +270,9 @@ Plan *plan_make(const PlanRequest *request, Source *source, Target *target, Erro
     g_autoptr(GHashTable) planned = g_hash_table_new(table_name_hash, table_name_equal);
     Planner planner = {request, source, target, plan, tables, views, planned};
     check_kinship(&planner);
-    bool made =
-        (request->purpose == PURPOSE_COPY || source->ops->check_log(source, plan->findings, err)) &&
-        target->ops->check(target, plan->findings, err) && select_tables(&planner, err) &&
-        survey_target(&planner, err) && vet_tables(&planner, err);
+    bool made = (request->purpose == PURPOSE_COPY || check_following(&planner, err)) &&
+                target->ops->check(target, plan->findings, err) && select_tables(&planner, err) &&
+                survey_target(&planner, err) && vet_tables(&planner, err);
     return made ? g_steal_pointer(&plan) : NULL;
 }
 

@@ -134,8 +134,7 @@ bool resume_run(Links *links, const Plan *plan, const char *lost_log, Error **er
         if (planned->info && !planned->continues && !run->options->schema_only)
             table->state->rows_expected = planned->info->rows;
     }
-    if (plan->kinship == KIN_SUCCESSOR)
-        g_message("the source is now another server with the same history");
+
     if (run->options->follow) {
         state->unfinished_copy = 0;
         leave_others_behind(run, "a run left it out");

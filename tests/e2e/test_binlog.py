@@ -67,10 +67,8 @@ def test_b03_partial_json_updates_arrive(route, image):
     route.assert_equal()
 
 
-def test_b06_a_purged_binlog_is_named_and_the_table_rebuilt(route):
-    route.source.run("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)")
-    before = by_table(route.catch_up("--json"), "generation")
-    route.source.run("DELETE FROM t WHERE id = 1; FLUSH BINARY LOGS")
+def purge_all_but_a_new_file(route):
+    route.source.run("FLUSH BINARY LOGS")
 
     def purge():
         # The server keeps a file for as long as a reader or its own recovery may need it.
@@ -78,6 +76,25 @@ def test_b06_a_purged_binlog_is_named_and_the_table_rebuilt(route):
         return len(route.binlogs()) == 1
 
     wait_for("the purge", purge)
+
+
+@pytest.mark.sources("mariadb", "mysql9")
+def test_with_gtids_a_purged_file_that_held_nothing_new_costs_no_rebuild(route):
+    def purge_then_write():
+        purge_all_but_a_new_file(route)
+        route.source.run("INSERT INTO t VALUES (2)")
+
+    route.source.run("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
+    route.through_log(purge_then_write)
+    route.through_log("INSERT INTO t VALUES (3)")
+    assert route.rows() == [(1,), (2,), (3,)]
+
+
+def test_b06_a_purged_binlog_is_named_and_the_table_rebuilt(route):
+    route.source.run("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)")
+    before = by_table(route.catch_up("--json"), "generation")
+    route.source.run("DELETE FROM t WHERE id = 1")
+    purge_all_but_a_new_file(route)
     run = route.catch_up("--json")
     assert re.search("purged|no longer|gap", run.stderr)
     assert by_table(run, "generation")["t"] > before["t"]

@@ -173,6 +173,23 @@ def test_no_copy_from_a_position_brings_the_changes_after_it(route):
     assert route.rows("id, v", "orders") == [(7, -1)]
 
 
+@pytest.mark.sources("mariadb", "mysql8", "mysql9")
+def test_no_copy_from_inside_an_event_or_a_transaction_is_refused(route):
+    route.source.run("FLUSH BINARY LOGS; UPDATE orders SET v = -1 WHERE id = 7")
+    file = route.binlogs()[-1]
+    events = route.source.rows("SHOW BINLOG EVENTS IN %s", file)
+    for offset in (5, next(event[1] for event in events if event[2] == "Table_map")):
+        assert (
+            "Give an offset"
+            in route.catch_up("--no-copy", "--from", f"{file}:{offset}", code=2).stderr
+        )
+    assert route.target.tables() == []
+
+
+def test_sync_refuses_a_folder_that_it_could_not_overflow_to(route):
+    assert "TMPDIR" in route.catch_up(code=2, env={"TMPDIR": str(route.folder / "missing")}).stderr
+
+
 def test_reset_forgets_the_position_and_keeps_the_data(route):
     before = by_table(route.catch_up("--json"), "generation")
     route.run("reset")

@@ -50,7 +50,8 @@ class ServerWithNarrowLogin(ClickHouseServer):
         users = self.folder / "users.xml"
         login = (
             f"<narrow><password/><networks><ip>{HOST}</ip></networks><profile>default</profile>"
-            f"<grants><query>GRANT {DOCUMENTED_GRANTS} ON granted.*</query></grants></narrow>"
+            f"<grants><query>GRANT {DOCUMENTED_GRANTS} ON granted.*</query>"
+            "<query>GRANT TABLE ENGINE ON ReplacingMergeTree</query></grants></narrow>"
         )
         users.write_text(users.read_text().replace("</users>", f"{login}</users>"))
 
@@ -79,3 +80,12 @@ def test_a_clickhouse_login_with_the_documented_grants_is_enough(make_route, sta
     sync.stop()
     route.run("reset")
     route.assert_equal()
+
+
+def test_a_table_swapped_in_under_an_idle_sync_is_noticed(route):
+    route.create_padded_table(3)
+    sync = route.follow()
+    route.target.run("CREATE TABLE empty AS t")
+    route.target.run("EXCHANGE TABLES t AND empty")
+    route.wait_until_equal(sync)
+    assert "replaced its target table" in sync.stderr

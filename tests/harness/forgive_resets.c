@@ -22,6 +22,7 @@ ssize_t send(int fd, const void *data, size_t size, int flags) {
 
 int getpeername(int fd, __SOCKADDR_ARG address, socklen_t *size) {
     long result = syscall(SYS_getpeername, fd, address, size);
-    return (int)(result < 0 && errno == ENOTCONN ? syscall(SYS_getsockname, fd, address, size) : result);
+    return (int)(result < 0 && errno == ENOTCONN ? syscall(SYS_getsockname, fd, address, size)
+                                                 : result);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -6,12 +6,8 @@
 #define OLDEST_RELEASE 2402
 #define CHECKS_GRANTS_SINCE 2501
 
-static bool check_grants(ChSession *session, Findings *findings, Error **err) {
-    g_autofree char *grants =
-        ch_sql(session,
-               "%sSELECT, INSERT, ALTER MODIFY COLUMN, CREATE TABLE, DROP TABLE, TRUNCATE ON %n.*",
-               *session->database_engine ? "" : "CREATE DATABASE, ", session->database);
-    g_autofree char *check = g_strconcat("CHECK GRANT ", grants, NULL);
+static bool check_grant(ChSession *session, const char *grant, Findings *findings, Error **err) {
+    g_autofree char *check = g_strconcat("CHECK GRANT ", grant, NULL);
     g_auto(ChRows) granted = {0};
     g_auto(ChRows) user = {0};
     if (!ch_query(session, check, NULL, &granted, err))
@@ -20,12 +16,19 @@ static bool check_grants(ChSession *session, Findings *findings, Error **err) {
         return true;
     if (!ch_query(session, "SELECT currentUser()", NULL, &user, err))
         return false;
-    g_autofree char *fix = ch_sql(session, "GRANT %s TO %n;", grants, ch_rows_get(&user, 0, 0));
-    finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                 "the login lacks privileges on the target database %s",
-                                 session->database),
+    g_autofree char *fix = ch_sql(session, "GRANT %s TO %n;", grant, ch_rows_get(&user, 0, 0));
+    finding_set_fix(findings_add(findings, FINDING_PROBLEM, "the target's login lacks privileges"),
                     "%s", fix);
     return true;
+}
+
+static bool check_grants(ChSession *session, Findings *findings, Error **err) {
+    g_autofree char *grant =
+        ch_sql(session,
+               "%sSELECT, INSERT, ALTER MODIFY COLUMN, CREATE TABLE, DROP TABLE, TRUNCATE ON %n.*",
+               *session->database_engine ? "" : "CREATE DATABASE, ", session->database);
+    return check_grant(session, grant, findings, err) &&
+           check_grant(session, "TABLE ENGINE ON ReplacingMergeTree", findings, err);
 }
 
 bool ch_check(Target *target, Findings *findings, Error **err) {

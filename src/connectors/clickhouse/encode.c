@@ -71,7 +71,9 @@ static bool is_zero_date(const Column *column, size_t row, Type type) {
     return moment.month == 0 || moment.day == 0;
 }
 
-static const char *remedy(const ChEncoding *encoding, bool in_key, bool wants_null) {
+static const char *remedy(const ChEncoding *encoding, bool in_key, bool wants_null, bool is_null) {
+    if (in_key && is_null)
+        return "A key cannot be NULL: correct the row, or name another `key`";
     if (!encoding->may_widen)
         return wants_null && !in_key
                    ? "Make the target column Nullable, or correct the value"
@@ -92,7 +94,9 @@ static EncodeResult fail_unfit(const ChEncoding *encoding, size_t row, size_t fi
     g_autofree char *type_text = ch_type_text(type, false);
     error_set(err, ERROR_FAILED, "the value %s of column %s%s%s does not fit the type %s", value,
               batch->schema->fields[field].name, *key ? ", in the row where " : "", key, type_text);
-    error_set_hint(err, "%s", remedy(encoding, schema_in_key(batch->schema, field), wants_null));
+    error_set_hint(err, "%s",
+                   remedy(encoding, schema_in_key(batch->schema, field), wants_null,
+                          batch->columns[field].cells[row] == CELL_NULL));
     return ENCODE_FAILED;
 }
 

@@ -83,9 +83,11 @@ static bool check_outcome(HttpLink *link, Error **err) {
         return ch_fail_exception(err, (int)g_ascii_strtoll(code->value, NULL, 10),
                                  buffer_bytes(&link->reply));
     if (link->result != CURLE_OK)
-        return FAIL(err,
-                    link->result == CURLE_PEER_FAILED_VERIFICATION ? ERROR_CONFIG : ERROR_RETRY,
-                    "%s", *link->reason ? link->reason : curl_easy_strerror(link->result));
+        return FAIL(
+            err, link->result == CURLE_PEER_FAILED_VERIFICATION ? ERROR_CONFIG : ERROR_RETRY, "%s",
+            *link->reason && link->result != CURLE_COULDNT_CONNECT
+                ? link->reason
+                : curl_easy_strerror(link->result));
     long status = status_of(link);
     if (status == 200 && (link->kind == CH_QUERY || link->reply.size == 0))
         return true;

@@ -6,7 +6,8 @@
 // ClickHouse has no locks, but runs one query with a given id at a time, and ends a query whose
 // client is gone when it next has output for it.
 #define LOCK_QUERY                                                                                 \
-    "SELECT sleep(0.05) FROM system.numbers SETTINGS max_block_size = 1, max_execution_time = 0, " \
+    "SELECT sleep(0.05) FROM numbers(1000000000000) SETTINGS max_block_size = 1, "                 \
+    "max_execution_time = 0, "                                                                     \
     "max_rows_to_read = 0, max_bytes_to_read = 0, max_result_rows = 0, max_result_bytes = 0"
 
 typedef struct {

@@ -42,13 +42,20 @@ typedef struct {
     uint64_t offset;       // up to which they are counted
 } Wait;
 
-static bool count_newer(MyConnection *connection, const char *file, Wait *wait, Error **err) {
-    enum { EVENT_KIND = 2, EVENT_END = 4 };
-    g_autofree char *escaped = g_malloc(2 * strlen(file) + 1);
+enum { EVENT_KIND = 2, EVENT_END = 4 };
+
+static MYSQL_RES *show_events(MyConnection *connection, const char *file, uint64_t offset, int most,
+                              Error **err) {
+    g_autofree char *escaped =
+        g_malloc(2 * strlen(file) + 1); // the statement takes no other literal
     mysql_real_escape_string(connection->mysql, escaped, file, strlen(file));
     g_autofree char *sql = g_strdup_printf(
-        "SHOW BINLOG EVENTS IN '%s' FROM %" G_GUINT64_FORMAT " LIMIT 2000", escaped, wait->offset);
-    g_autoptr(MYSQL_RES) result = my_query(connection, sql, err);
+        "SHOW BINLOG EVENTS IN '%s' FROM %" G_GUINT64_FORMAT " LIMIT %d", escaped, offset, most);
+    return my_query(connection, sql, err);
+}
+
+static bool count_newer(MyConnection *connection, const char *file, Wait *wait, Error **err) {
+    g_autoptr(MYSQL_RES) result = show_events(connection, file, wait->offset, 2000, err);
     for (MYSQL_ROW row; result && (row = mysql_fetch_row(result));) {
         wait->transactions += strstr(row[EVENT_KIND], "Gtid") != NULL;
         wait->offset += (uint32_t)(g_ascii_strtoull(row[EVENT_END], NULL, 10) - wait->offset);
@@ -160,6 +167,19 @@ static bool add_mariadb_gtids(MyConnection *connection, Position *position, Erro
     return row != NULL;
 }
 
+static bool check_boundary(MyConnection *connection, const Position *position, Error **err) {
+    g_autoptr(MYSQL_RES) result = show_events(connection, position->file, position->offset, 1, err);
+    MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
+    if (result && !(row && g_regex_match_simple("rows|^Table_map|^Xid|^Query|payload|^XA",
+                                                row[EVENT_KIND], G_REGEX_CASELESS, 0)))
+        return true;
+    if (result)
+        error_set(err, ERROR_CONFIG, "it lies inside a transaction");
+    error_add_context(err, "the log cannot be read from %s:%" G_GUINT64_FORMAT, position->file,
+                      position->offset);
+    return HINT(err, "Give an offset at which a transaction begins or ends");
+}
+
 char *my_parse_position(Source *source, const char *text, Error **err) {
     MyConnection *connection = (MyConnection *)source;
     g_auto(Position) position = {.gtids = gtid_set_parse(text, connection->mariadb)};
@@ -170,6 +190,8 @@ char *my_parse_position(Source *source, const char *text, Error **err) {
                        "of what the target already has");
         return NULL;
     }
+    if (position.file && !position.server && !check_boundary(connection, &position, err))
+        return NULL;
     if (!position.server)
         position.server = g_strdup(connection->server);
     if (connection->mariadb && !position.gtids && !add_mariadb_gtids(connection, &position, err))
