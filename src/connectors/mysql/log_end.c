@@ -194,7 +194,8 @@ char *my_parse_position(Source *source, const char *text, Error **err) {
         return NULL;
     if (!position.server)
         position.server = g_strdup(connection->server);
-    if (connection->mariadb && !position.gtids && !add_mariadb_gtids(connection, &position, err))
+    if (connection->mariadb && position.file && !position.gtids &&
+        !add_mariadb_gtids(connection, &position, err))
         return NULL;
     return position_text(&position);
 }
