@@ -89,7 +89,7 @@ TEST(spool_without_its_folder_names_the_remedy) {
     bool appended = spool_append(spool, bytes_of("too long"), &err);
     g_setenv("TMPDIR", usual ? usual : "", true);
     assert_false(appended);
-    assert_error(&err, ERROR_RESTART, "set TMPDIR");
+    assert_error(&err, ERROR_RESTART, "Set TMPDIR");
 }
 
 TEST(slips_get_a_suggestion_and_strangers_none) {
