@@ -74,7 +74,7 @@ def test_a_replica_promoted_without_delivered_transactions_causes_a_rebuild(rout
     route.through_log("INSERT INTO t VALUES (2, 0)")
     move_to(route, replica)
     route.source.run("INSERT INTO t VALUES (3, 0); INSERT INTO t VALUES (4, 0)")
-    assert "lacks transactions" in route.catch_up().stderr
+    assert "gap" in route.catch_up().stderr
     assert route.rows() == [(1, 0), (3, 0), (4, 0)]
 
 

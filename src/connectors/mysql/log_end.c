@@ -6,6 +6,8 @@
 #include "connectors/mysql/source.h"
 
 #define PATIENCE (3 * SECONDS)
+// A commit takes about a millisecond, so most waits end within this many looks, one each.
+#define QUICK_LOOKS 100
 
 char **my_binlog_status(MyConnection *connection, Error **err) {
     bool renamed = !connection->mariadb && connection->release >= 80200;
@@ -37,12 +39,13 @@ static bool mariadb_shows(MyConnection *connection, const Position *end, bool *v
 
 // What MySQL's wait has learnt so far.
 typedef struct {
+    int looks;
     char **owners;         // of the GTIDs that were committing at the first look
     uint64_t transactions; // logged after the end that is waited for
     uint64_t offset;       // up to which they are counted
 } Wait;
 
-enum { EVENT_KIND = 2, EVENT_END = 4 };
+enum { EVENT_START = 1, EVENT_KIND = 2, EVENT_END = 4 };
 
 static MYSQL_RES *show_events(MyConnection *connection, const char *file, uint64_t offset, int most,
                               Error **err) {
@@ -85,8 +88,9 @@ static bool anonymous_show(MyConnection *connection, const Position *end, Wait *
     g_auto(GStrv) count = my_query_row(
         connection, "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'", err);
     *visible = count && g_ascii_strtoull(count[1], NULL, 10) <= wait->transactions;
-    if (!count || *visible)
-        return *visible;
+    // Counting the newer ones has the server scan the file, so a lull is looked for first.
+    if (!count || *visible || wait->looks < QUICK_LOOKS)
+        return count != NULL;
     g_auto(GStrv) status = my_binlog_status(connection, err);
     *visible = status && strcmp(status[STATUS_FILE], end->file) != 0;
     if (!status || *visible)
@@ -112,7 +116,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wait, wait_clear)
 static bool wait_until_visible(MyConnection *connection, const Position *end, Error **err) {
     g_auto(Wait) wait = {.offset = end->offset};
     gint64 complain_at = g_get_monotonic_time() + PATIENCE;
-    for (int pause_ms = 1;; pause_ms = MIN(2 * pause_ms, 100)) {
+    for (;; wait.looks++) {
         bool visible;
         if (!shows(connection, end, &wait, &visible, err))
             return false;
@@ -123,7 +127,7 @@ static bool wait_until_visible(MyConnection *connection, const Position *end, Er
                       connection->address);
             complain_at += 10 * PATIENCE;
         }
-        if (!stop_sleep(connection->stop, pause_ms, err))
+        if (!stop_sleep(connection->stop, wait.looks < QUICK_LOOKS ? 1 : 100, err))
             return false;
     }
 }
@@ -170,11 +174,14 @@ static bool add_mariadb_gtids(MyConnection *connection, Position *position, Erro
 static bool check_boundary(MyConnection *connection, const Position *position, Error **err) {
     g_autoptr(MYSQL_RES) result = show_events(connection, position->file, position->offset, 1, err);
     MYSQL_ROW row = result ? mysql_fetch_row(result) : NULL;
-    if (result && !(row && g_regex_match_simple("rows|^Table_map|^Xid|^Query|payload|^XA",
-                                                row[EVENT_KIND], G_REGEX_CASELESS, 0)))
+    // MySQL moves on to the next event by itself.
+    bool inside = row && (g_ascii_strtoull(row[EVENT_START], NULL, 10) != position->offset ||
+                          g_regex_match_simple("rows|^Table_map|^Xid|^Query|payload|^XA",
+                                               row[EVENT_KIND], G_REGEX_CASELESS, 0));
+    if (result && !inside)
         return true;
     if (result)
-        error_set(err, ERROR_CONFIG, "it lies inside a transaction");
+        error_set(err, ERROR_CONFIG, "it lies inside an event or a transaction");
     error_add_context(err, "the log cannot be read from %s:%" G_GUINT64_FORMAT, position->file,
                       position->offset);
     return HINT(err, "Give an offset at which a transaction begins or ends");
