@@ -6,6 +6,7 @@
 // most of its merging; but a crash loses the insert, so it ends after a while.
 #define RANGE_BYTES (32 * MIB)
 #define MOST_RANGE_ROWS 150000
+#define BATCH_BYTES (2 * MIB) // the target's work for each batch counts for more than our cache
 #define INSERT_ROWS 850000
 #define LONGEST_INSERT (2 * SECONDS)
 
@@ -125,6 +126,7 @@ static bool run_insert(Copy *copy, Piece *piece, Error **err) {
     if (!schema)
         return false;
     g_autoptr(Batch) batch = batch_new(schema);
+    batch->full_bytes = BATCH_BYTES;
     for (gint64 began = g_get_monotonic_time(); piece;
          piece = claim_another(copy, copy->rows + batch->rows, began)) {
         if (!read_piece(copy, piece, batch, err))

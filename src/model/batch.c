@@ -2,11 +2,12 @@
 
 #include "base/cursor.h"
 
-#define FULL_BYTES (512 * KIB)
+#define FULL_BYTES (512 * KIB) // stays in the CPU's cache
 
 Batch *batch_new(const Schema *schema) {
     Batch *batch = g_new0(Batch, 1);
     batch->schema = schema_ref(schema);
+    batch->full_bytes = FULL_BYTES;
     batch->columns = g_new0(Column, schema->field_count);
     for (size_t i = 0; i < schema->field_count; i++)
         batch->columns[i].width = schema->fields[i].type.width;
@@ -35,7 +36,7 @@ void batch_reset(Batch *batch) {
             memset(column->cells, CELL_VALUE, batch->rows);
         column->seen = 0;
         if (column->width == 0) {
-            buffer_reset(&column->bytes, 2 * FULL_BYTES);
+            buffer_reset(&column->bytes, 2 * batch->full_bytes);
             buffer_reserve(&column->bytes, 0);
             column_offsets(column)[0] = 0;
         }
@@ -65,7 +66,7 @@ bool batch_is_full(const Batch *batch) {
         const Column *column = &batch->columns[i];
         bytes += column->bytes.size + batch->rows * (column->width ? column->width : 8);
     }
-    return bytes >= FULL_BYTES;
+    return bytes >= batch->full_bytes;
 }
 
 static void gather_column(Column *to, size_t first, const Column *from, const uint32_t *rows,

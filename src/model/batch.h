@@ -30,7 +30,8 @@ typedef struct {
     Schema *schema;
     Column *columns;
     size_t rows, capacity;
-    uint8_t *ops; // an Op for each row
+    size_t full_bytes; // its owner may raise it
+    uint8_t *ops;      // an Op for each row
     uint64_t *versions;
 } Batch;
 
@@ -39,7 +40,7 @@ void batch_free(Batch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 void batch_reset(Batch *batch);
 void batch_grow(Batch *batch, size_t rows);
-// True when the batch is large enough to pass on, and still small enough for the CPU's cache.
+// True when the batch is large enough to pass on.
 bool batch_is_full(const Batch *batch);
 // Appends the listed rows of a batch with the same schema.
 void batch_gather(Batch *to, const Batch *from, const uint32_t *rows, size_t count);

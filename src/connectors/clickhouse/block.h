@@ -4,6 +4,9 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
+// A buffer that one huge row has grown past this is given back.
+#define CH_USUAL_BLOCK (6 * MIB)
+
 // A query's result. Our queries cast every column to String; any other type gives its raw bytes.
 typedef struct {
     size_t columns, count;

@@ -149,7 +149,7 @@ static bool http_begin(ChLink *base, const ChStatement *statement, Error **err) 
 static bool http_send_block(ChLink *base, Bytes block, Error **err) {
     HttpLink *link = (HttpLink *)base;
     if (link->compress != CH_COMPRESS_NONE) {
-        buffer_reset(&link->frames, 2 * MIB);
+        buffer_reset(&link->frames, CH_USUAL_BLOCK);
         ch_frames_put(&link->frames, block, link->compress);
         block = buffer_bytes(&link->frames);
     }

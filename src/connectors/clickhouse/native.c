@@ -147,7 +147,7 @@ static bool send_bytes(NativeLink *link, Bytes bytes, Error **err) {
 
 static bool send_out(NativeLink *link, Error **err) {
     bool sent = send_bytes(link, buffer_bytes(&link->out), err);
-    buffer_reset(&link->out, 2 * MIB);
+    buffer_reset(&link->out, CH_USUAL_BLOCK);
     return sent;
 }
 

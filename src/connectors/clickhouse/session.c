@@ -68,7 +68,7 @@ bool ch_begin(ChSession *session, ChStatementKind kind, const char *sql, const c
 bool ch_send_block(ChSession *session, Error **err) {
     ChLink *link = session->link;
     bool sent = link->transport->send_block(link, buffer_bytes(&session->block), err);
-    buffer_reset(&session->block, 2 * MIB);
+    buffer_reset(&session->block, CH_USUAL_BLOCK);
     return with_context(session, sent, err);
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "connectors/mysql/source.h"
 #include "model/value.h"
+#include "model/wide.h"
 
 // An integer key with at most this many numbers for each row is cut by arithmetic.
 #define DENSE_SPREAD 4
@@ -90,6 +91,36 @@ static void put_bound(Buffer *sql, const MyTable *table, const char *bound, bool
         buffer_put_byte(sql, ')');
 }
 
+static bool has_integer_order(const MyTable *table) {
+    return json_array_size(order_of(table)) == 1 && order_column(table, 0)->kind == MY_INT &&
+           !is_descending(table, 0);
+}
+
+// Any BIGINT, signed or not.
+static __int128 parse_integer(const char *text) {
+    return *text == '-' ? (__int128)g_ascii_strtoll(text, NULL, 10)
+                        : (__int128)g_ascii_strtoull(text, NULL, 10);
+}
+
+static void put_integer(Buffer *out, __int128 number) {
+    wide_format(out, wide_load((Bytes){(const uint8_t *)&number, sizeof number}, true), 0);
+}
+
+static __int128 integer_bound(const char *bound) {
+    g_autoptr(GByteArray) bytes = from_hex(bound + 1);
+    g_autofree char *text = bytes_to_string((Bytes){bytes->data, bytes->len});
+    return parse_integer(text);
+}
+
+// The server tests the condition on each row, and this costs it less than two comparisons.
+static void put_between(Buffer *sql, const MyTable *table, const Range *range) {
+    sql_put_name(sql, order_column(table, 0)->name);
+    buffer_put_text(sql, " BETWEEN ");
+    put_integer(sql, integer_bound(range->after) + 1);
+    buffer_put_text(sql, " AND ");
+    put_integer(sql, integer_bound(range->until));
+}
+
 static void put_from(Buffer *sql, const MyTable *table) {
     buffer_put_text(sql, " FROM ");
     sql_put_name(sql, table->schema->table.space);
@@ -104,6 +135,10 @@ void my_put_range(Buffer *sql, const MyTable *table, const Range *range) {
     if (json_get_flag(table->schema->native, "order_is_primary"))
         buffer_put_text(sql, " FORCE INDEX (PRIMARY)");
     buffer_put_text(sql, " WHERE ");
+    if (range->after && range->until && has_integer_order(table)) {
+        put_between(sql, table, range);
+        return;
+    }
     if (range->after)
         put_bound(sql, table, range->after, true);
     buffer_put_text(sql, range->after && range->until ? " AND " : "");
@@ -161,16 +196,15 @@ static bool cut_dense(MyConnection *connection, const MyTable *table, const Rang
         return false;
     __int128 ends[3];
     for (size_t i = 0; i < 3; i++)
-        ends[i] = *row[i] == '-' ? (__int128)g_ascii_strtoll(row[i], NULL, 10)
-                                 : (__int128)g_ascii_strtoull(row[i], NULL, 10);
+        ends[i] = parse_integer(row[i]);
     __int128 numbers = ends[1] - ends[0] + 1;
     *dense = !*row[2] || numbers <= (__int128)MAX(table_rows, rows) * DENSE_SPREAD;
     __int128 until = ends[2] + MAX(rows * numbers / MAX(table_rows, 1), rows) - 1;
     until = MIN(until, ends[2] + (__int128)rows * DENSE_SPREAD);
     if (*dense && *row[2] && until < ends[1]) {
-        g_autofree char *text = until < 0 ? g_strdup_printf("%" G_GINT64_FORMAT, (int64_t)until)
-                                          : g_strdup_printf("%" G_GUINT64_FORMAT, (uint64_t)until);
-        add_to_bound(bound, bytes_of(text));
+        g_auto(Buffer) text = {0};
+        put_integer(&text, until);
+        add_to_bound(bound, buffer_bytes(&text));
     }
     return true;
 }
@@ -211,7 +245,7 @@ bool my_cut(Source *source, const Schema *schema, const char *after, uint64_t ro
     Range rest = {(char *)after, NULL};
     g_auto(Buffer) text = {0};
     bool done = parts == 0;
-    if (parts == 1 && order_column(table, 0)->kind == MY_INT && !is_descending(table, 0) &&
+    if (has_integer_order(table) &&
         !cut_dense(connection, table, &rest, rows, table_rows, &done, &text, err))
         return false;
     if (!done && !cut_by_walking(connection, table, &rest, rows, &text, err))
