@@ -8,12 +8,12 @@ MAKEFLAGS += --no-print-directory
 .PHONY: all sanitize test unit e2e lint format demo bench servers clean
 
 all:
-	@scripts/install build
+	@scripts/install build --optional odpic
 	@test -f build/build.ninja || meson setup build --buildtype=release
 	@meson compile -C build
 
 sanitize:
-	@scripts/install build unit
+	@scripts/install build unit --optional odpic
 	@test -f build/sanitize/build.ninja || \
 	    meson setup build/sanitize -Db_sanitize=address,undefined -Dunit_tests=true
 	@meson compile -C build/sanitize
