@@ -48,6 +48,7 @@ core = declare_dependency(
 # Only number printing comes from the C++ library, and loading all of it costs time and memory.
 executable('tailrace', cli_sources, dependencies: core, link_args: '-static-libstdc++', install: true)
 
+subdir('tests/oci')
 if get_option('unit_tests')
     subdir('tests/unit')
 endif
