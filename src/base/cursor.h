@@ -66,6 +66,22 @@ static inline uint8_t cursor_byte(Cursor *cursor) {
     return (uint8_t)cursor_le(cursor, 1);
 }
 
+// Moves past this byte if it comes next.
+static inline bool cursor_accept(Cursor *cursor, char expected) {
+    bool found = cursor->at < cursor->end && *cursor->at == (uint8_t)expected;
+    cursor->at += found;
+    return found;
+}
+
+// The decimal digits that come next, if any.
+static inline Bytes cursor_digits(Cursor *cursor) {
+    const uint8_t *start = cursor->at, *at = start;
+    while (at < cursor->end && (unsigned)(*at - '0') < 10)
+        at++;
+    cursor->at = at;
+    return (Bytes){start, (size_t)(at - start)};
+}
+
 // LEB128.
 static inline uint64_t cursor_varint(Cursor *cursor) {
     uint64_t value = 0;

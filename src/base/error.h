@@ -13,6 +13,7 @@ typedef enum {
     ERROR_SCHEMA,   // a table is no longer what we took it for: rebuild it
     ERROR_LOG_LOST, // the source no longer has the position: rebuild every table
     ERROR_RESTART,  // the run's footing changed: start again from the saved state
+    ERROR_LOCKOUT,  // a refused login, which more attempts would lock: end the run
     ERROR_STOPPED,
 } ErrorKind;
 

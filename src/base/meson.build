@@ -3,6 +3,7 @@ core_sources += files(
     'error.c',
     'file.c',
     'float_text.cpp',
+    'lexer.c',
     'socket.c',
     'spool.c',
     'stop.c',

@@ -110,7 +110,19 @@ void spool_truncate(Spool *spool, uint64_t size) {
     }
     spool->file_size = size;
     spool->tail.size = 0;
-    buffer_clear(&spool->window);
+    if (size == 0)
+        buffer_clear(&spool->window);
+    spool->window.size = 0;
+}
+
+bool spool_patch(Spool *spool, uint64_t offset, Bytes bytes, Error **err) {
+    if (offset >= spool->file_size) {
+        memcpy(spool->tail.data + (offset - spool->file_size), bytes.data, bytes.size);
+        return true;
+    }
+    spool->window.size = 0;
+    return pwrite(spool->fd, bytes.data, bytes.size, (off_t)offset) == (ssize_t)bytes.size ||
+           fail_file(err);
 }
 
 static bool fill_window(Spool *spool, uint64_t offset, size_t size, Error **err) {

@@ -20,6 +20,8 @@ bool spool_append(Spool *spool, Bytes bytes, Error **err);
 // Moves everything to the file and frees the memory.
 bool spool_evict(Spool *spool, Error **err);
 void spool_truncate(Spool *spool, uint64_t size);
+// Overwrites bytes that one call appended.
+bool spool_patch(Spool *spool, uint64_t offset, Bytes bytes, Error **err);
 
 // Borrows `size` bytes at `offset`, until the next call on this spool. A reader that will go on
 // from there says how far in `read_until`, which saves it system calls.

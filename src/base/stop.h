@@ -12,6 +12,11 @@ bool stop_requested(const Stop *stop);
 // Fails with ERROR_STOPPED as soon as a stop is requested.
 bool stop_sleep(Stop *stop, int milliseconds, Error **err);
 
+// A request calls `interrupt`, on the requesting thread. It is not called once unhooked.
+typedef void Interrupt(void *context);
+void stop_hook(Stop *stop, Interrupt *interrupt, void *context);
+void stop_unhook(Stop *stop, void *context);
+
 // A request shuts the socket down, which ends a call that blocks on it inside a library.
 // Returns the token for stop_unwatch.
 int stop_watch(Stop *stop, int socket);

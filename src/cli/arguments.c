@@ -31,7 +31,8 @@ static const Option sync_flags[] = {
     {"until_caught_up", OPTION_FLAG, AT(until_caught_up),
      "Exit once all that was committed before the start is in the target"},
     {"no_copy", OPTION_FLAG, AT(no_copy), "Copy nothing, and only follow the log. Needs --from"},
-    {"from", OPTION_TEXT, AT(from), "Where --no-copy starts: now, FILE:OFFSET or a GTID set"},
+    {"from", OPTION_TEXT, AT(from),
+     "Where --no-copy starts: now, an SCN, FILE:OFFSET or a GTID set"},
     {0},
 };
 

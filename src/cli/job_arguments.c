@@ -38,6 +38,10 @@ static Job *job_from_file(const Arguments *arguments, Error **err) {
     return complete ? g_steal_pointer(&job) : NULL;
 }
 
+static const char *default_name(const Endpoint *source) {
+    return endpoint_is_alias(source) ? source->hosts[0].name : source->database;
+}
+
 static Job *job_from_urls(const Arguments *arguments, Error **err) {
     g_autoptr(Job) job = job_new();
     if (!job_set_endpoint(job, true, arguments->operands[0], NULL, err) ||
@@ -49,7 +53,7 @@ static Job *job_from_urls(const Arguments *arguments, Error **err) {
     }
     bool complete = add_patterns(job->excluded, arguments->excludes, err) &&
                     apply_overrides(arguments, job, err) &&
-                    job_finish(job, job->source->database, err);
+                    job_finish(job, default_name(job->source), err);
     return complete ? g_steal_pointer(&job) : NULL;
 }
 

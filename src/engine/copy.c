@@ -46,15 +46,15 @@ static bool narrow(Copy *copy, const Schema *schema, Piece *piece, Range *range,
     g_mutex_lock(&run->mutex);
     if (table->epoch == copy->epoch)
         *range = (Range){g_strdup(piece->range.after), g_strdup(piece->range.until)};
-    uint64_t rows = range_rows(table);
-    uint64_t table_rows = table->state->rows_expected;
+    Cut cut = {range->after, range_rows(table), table->state->rows_expected, run->options->follow,
+               table->setbacks > 0};
     g_mutex_unlock(&run->mutex);
     Source *source = copy->links->source;
     if (!check_epoch(copy, err))
         return false;
     if (range->until)
         return true;
-    if (!source->ops->cut(source, schema, range->after, rows, table_rows, &range->until, err))
+    if (!source->ops->cut(source, schema, &cut, &range->until, err))
         return false;
     RUN_LOCKED(run);
     if (range->until && table->epoch == copy->epoch) {

@@ -84,8 +84,9 @@ static void start_following(Table *table) {
 static void join(Follower *follower, Table *table) {
     TableState *state = table->state;
     g_autofree char *wanted = g_steal_pointer(&table->joins_at);
-    table->must_wait = has_reached(follower, wanted);
-    state->start = table->must_wait ? position_of(follower) : g_steal_pointer(&wanted);
+    bool passed = has_reached(follower, wanted);
+    table->must_wait = passed || follower->replay.delivered;
+    state->start = passed ? position_of(follower) : g_steal_pointer(&wanted);
     state->phase = PHASE_LOADING;
     state->dirty = true;
     table_state_add_piece(state, NULL, NULL);
@@ -167,11 +168,23 @@ static bool open_log(Follower *follower, Error **err) {
     return follower->log != NULL;
 }
 
+// The next reading begins here, with nothing buffered.
+static void start_from(Follower *follower, const Checkpoint *checkpoint) {
+    bool replays = checkpoint->ordinal || strcmp(checkpoint->restart, checkpoint->delivered) != 0;
+    text_replace(&follower->position, checkpoint->restart);
+    text_replace(&follower->replay.delivered, replays ? checkpoint->delivered : NULL);
+    follower->replay.ordinal = checkpoint->ordinal;
+    follower->ordinal = 0;
+    transactions_remove_all(follower->transactions);
+    follower->current = transactions_find(follower->transactions, NULL);
+}
+
 static void close_log(Follower *follower) {
     if (!follower->log)
         return;
-    g_free(follower->position);
-    follower->position = position_of(follower);
+    Checkpoint checkpoint = make_checkpoint(follower);
+    start_from(follower, &checkpoint);
+    checkpoint_clear(&checkpoint);
     follower->log->ops->log_close(follower->log);
     follower->log = NULL;
 }
@@ -241,21 +254,17 @@ void *follower_main(void *data) {
 }
 
 Follower *follower_new(Run *run, Error **err) {
-    const Checkpoint *saved = &run->state->checkpoint;
-    bool replays = saved->ordinal || strcmp(saved->restart, saved->delivered) != 0;
     g_autoptr(Follower) follower = g_new(Follower, 1);
     *follower = (Follower){
         .links = {.run = run, .stop = run->winding},
-        .position = g_strdup(saved->restart),
         .transactions = transactions_new(round_memory(run) / 2),
         .tables = g_hash_table_new_full(table_name_hash, table_name_equal,
                                         (GDestroyNotify)table_name_free, NULL),
-        .replay = {NULL, replays ? g_strdup(saved->delivered) : NULL, saved->ordinal},
         .round = round_new(round_memory(run)),
         .handed_over_at = g_get_monotonic_time(),
         .opened_at = g_get_real_time() / SECONDS,
     };
-    follower->current = transactions_find(follower->transactions, NULL);
+    start_from(follower, &run->state->checkpoint);
     follower_init_sink(follower);
     return open_log(follower, err) ? g_steal_pointer(&follower) : NULL;
 }

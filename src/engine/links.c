@@ -24,7 +24,7 @@ bool backoff_wait(Backoff *backoff, const RunOptions *options, Stop *stop, Error
 
 // The login worked when the run began. Whatever refuses it now is no table's fault, and may pass.
 static void *as_passing(void *connection, Error **err) {
-    if (!connection)
+    if (!connection && (*err)->kind != ERROR_LOCKOUT)
         (*err)->kind = ERROR_RETRY;
     return connection;
 }

@@ -56,10 +56,13 @@ static void report_unmatched(const Planner *planner, const Pattern *pattern, con
         planner->plan->findings, pattern->is_name ? FINDING_PROBLEM : FINDING_WARNING, "%s%s%s %s",
         place ? place : "", place ? ": " : "",
         pattern->is_name ? "the source has no table" : "no table matches", pattern->text);
-    g_autofree const char **names = g_new0(const char *, planner->tables->len + 1);
-    for (size_t i = 0; i < planner->tables->len; i++)
-        names[i] = ((TableName *)planner->tables->pdata[i])->name;
-    const char *closest = text_closest(pattern->text, names);
+    g_auto(GStrv) names = g_new0(char *, planner->tables->len + 1);
+    for (size_t i = 0; i < planner->tables->len; i++) {
+        const TableName *table = planner->tables->pdata[i];
+        names[i] = pattern_names_space(pattern) ? g_strconcat(table->space, ".", table->name, NULL)
+                                                : g_strdup(table->name);
+    }
+    const char *closest = text_closest(pattern->text, (const char *const *)names);
     if (closest)
         finding_set_fix(finding, "Did you mean '%s'?", closest);
     else
@@ -93,7 +96,7 @@ static void add_tables(Planner *planner, const GPtrArray *names, bool are_views)
         PlannedTable *table = g_new0(PlannedTable, 1);
         table->source = table_name_new(name->space, name->name);
         table->entry = entry;
-        table->target = job_target_name(entry, name);
+        table->target = job_target_name(planner->request->job, entry, name);
         g_ptr_array_add(planner->plan->tables, table);
         g_hash_table_add(planner->planned, table->source);
     }
@@ -130,7 +133,8 @@ static void check_selection(const Planner *planner) {
 
 // A sync also keeps the tables that are gone from the source: the log may hold their last changes.
 static bool select_tables(Planner *planner, Error **err) {
-    if (!planner->source->ops->list(planner->source, planner->tables, planner->views, err))
+    if (!job_check_patterns(planner->request->job, err) ||
+        !planner->source->ops->list(planner->source, planner->tables, planner->views, err))
         return false;
     g_autoptr(GPtrArray) records = state_tables(planner->request->state);
     g_autoptr(GPtrArray) remembered = g_ptr_array_new();

@@ -30,6 +30,16 @@ static void *find_table(LogSink *sink, const TableName *name) {
     return table;
 }
 
+static void list_schemas(LogSink *sink, GPtrArray *schemas) {
+    Run *run = follower_of(sink)->links.run;
+    RUN_LOCKED(run);
+    for (size_t i = 0; i < run->tables->len; i++) {
+        const Schema *schema = ((Table *)run->tables->pdata[i])->state->schema;
+        if (schema)
+            g_ptr_array_add(schemas, schema_ref(schema));
+    }
+}
+
 static void begin(LogSink *sink, const char *id) {
     Follower *follower = follower_of(sink);
     follower->current = transactions_find(follower->transactions, id);
@@ -72,6 +82,10 @@ static void rewind_to(LogSink *sink, uint64_t mark) {
     spool_truncate(spool, MIN(mark, spool_size(spool)));
 }
 
+static bool undo(LogSink *sink, void *table, Bytes tag, bool *found, Error **err) {
+    return transaction_undo(follower_of(sink)->current, table, tag, found, err);
+}
+
 static void roll_back(LogSink *sink, const char *id) {
     Follower *follower = follower_of(sink);
     Transaction *transaction = transactions_find(follower->transactions, id);
@@ -100,6 +114,11 @@ static bool release_rows(Follower *follower, Table *table, Bytes record, Error *
     return round_add_record(follower->round, table->follow.share, record, err);
 }
 
+static bool affects(const Notice *notice, const Table *table) {
+    return notice->kind == NOTICE_MOVED ? table->state->phase != PHASE_LIVE
+                                        : notice->kind != NOTICE_CREATED;
+}
+
 static void notify_table(Follower *follower, Table *table, const Notice *notice) {
     Run *run = follower->links.run;
     RUN_LOCKED(run);
@@ -107,7 +126,7 @@ static void notify_table(Follower *follower, Table *table, const Notice *notice)
         // Not followed now. This voids a rebuild that is beginning, and may cure a table set aside.
         if (notice->table.name || table->state->phase != PHASE_SET_ASIDE)
             run_rebuild(run, table, notice->cause);
-    } else if (notice->kind != NOTICE_CREATED && accepts(follower, table)) {
+    } else if (affects(notice, table) && accepts(follower, table)) {
         table->follow.closed = notice->kind != NOTICE_TRUNCATED;
         round_add_step(follower->round, table, table->follow.epoch,
                        table->follow.closed ? STEP_CHANGED : STEP_TRUNCATED, notice->cause);
@@ -182,6 +201,6 @@ static void idle(LogSink *sink) {
 }
 
 void follower_init_sink(Follower *follower) {
-    follower->sink = (LogSink){find_table, begin,  add_rows,  add_notice, savepoint,
-                               rewind_to,  commit, roll_back, idle};
+    follower->sink = (LogSink){find_table, list_schemas, begin,  add_rows,  add_notice, savepoint,
+                               rewind_to,  undo,         commit, roll_back, idle};
 }

@@ -83,18 +83,36 @@ static bool add_late_tables(Links *links, Error **err) {
     return true;
 }
 
+static bool reach_back(Links *links, Error **err) {
+    Checkpoint *checkpoint = &links->run->state->checkpoint;
+    Source *source = links->source;
+    if (!source->ops->reach_back)
+        return true;
+    g_autofree char *restart = source->ops->reach_back(source, checkpoint->restart, err);
+    if (restart)
+        text_replace(&checkpoint->restart, restart);
+    return restart != NULL;
+}
+
+static bool has_table_in(const Run *run, bool followed) {
+    for (size_t i = 0; i < run->tables->len; i++) {
+        if (table_state_follows(((Table *)run->tables->pdata[i])->state) == followed)
+            return true;
+    }
+    return false;
+}
+
 static bool choose_position(Links *links, const char *lost_log, Error **err) {
     Run *run = links->run;
     Checkpoint *checkpoint = &run->state->checkpoint;
     const char *from = run->options->from;
     if (!(run->goal = links_log_end(links, err)))
         return false;
-    for (size_t i = 0; i < run->tables->len; i++) {
-        if (table_state_follows(((Table *)run->tables->pdata[i])->state)) {
-            if (from)
-                g_message("the job has a position of its own, so --from is not used");
-            return true;
-        }
+    if (has_table_in(run, true)) {
+        if (from)
+            g_message("the job has a position of its own, so --from is not used");
+        // No open transaction has held the checkpoint back for a table that is new to the job.
+        return !has_table_in(run, false) || reach_back(links, err);
     }
     run->copies_nothing = from && !checkpoint->restart && !lost_log;
     checkpoint_clear(checkpoint);
@@ -103,16 +121,20 @@ static bool choose_position(Links *links, const char *lost_log, Error **err) {
                               : g_strdup(run->goal);
     checkpoint->delivered = g_strdup(checkpoint->restart);
     run->state->current_at = 0;
-    return checkpoint->restart && add_late_tables(links, err);
+    return checkpoint->restart && reach_back(links, err) && add_late_tables(links, err);
 }
 
-// The checkpoint is about to move on without the tables that this run leaves out.
+// The checkpoint is about to move on without the tables that this run leaves out. A log may number
+// a transaction's entries differently without them, so one that was delivered in part comes whole.
 static void leave_others_behind(Run *run, const char *reason) {
     g_autoptr(GPtrArray) tables = state_tables(run->state);
     for (size_t i = 0; i < tables->len; i++) {
         TableState *table = tables->pdata[i];
-        if (table_state_follows(table) &&
-            !g_hash_table_contains(run->tables_by_name, &table->source))
+        if (g_hash_table_contains(run->tables_by_name, &table->source))
+            continue;
+        if (table->phase != PHASE_COPIED && g_strcmp0(table->reason, reason) != 0)
+            run->state->checkpoint.ordinal = 0;
+        if (table_state_follows(table))
             table_state_leave(table, PHASE_STALE, reason);
     }
 }
@@ -137,8 +159,10 @@ bool resume_run(Links *links, const Plan *plan, const char *lost_log, Error **er
 
     if (run->options->follow) {
         state->unfinished_copy = 0;
+        if (!resume_tables(links, plan, lost_log, err))
+            return false;
         leave_others_behind(run, "a run left it out");
-        return resume_tables(links, plan, lost_log, err) && choose_position(links, lost_log, err);
+        return choose_position(links, lost_log, err);
     }
     if (!run->options->schema_only)
         resume_copy(run, plan);

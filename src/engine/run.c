@@ -111,7 +111,7 @@ Table *run_add_table(Run *run, const TableName *name, const TableEntry *entry) {
     TableState *state = table->state = state_table(run->state, name);
     table->entry = entry;
     table->epoch = 1;
-    g_autofree char *target = job_target_name(entry, name);
+    g_autofree char *target = job_target_name(run->job, entry, name);
     if (g_strcmp0(state->target, target) != 0) { // the old table is left as it is
         text_replace(&state->target, target);
         g_clear_pointer(&state->target_id, g_free);

@@ -80,8 +80,21 @@ static GBytes *key_of(const Batch *batch, size_t row) {
 
 // Where two rows can hold a key for a moment, a tombstone may be for a key that another has taken.
 static bool needs_lookup(const Batch *batch, size_t row) {
-    return batch->ops[row] == OP_DELETE ? !batch->schema->key_enforced
-                                        : has_absent_cell(batch, row);
+    if (batch->ops[row] != OP_DELETE)
+        return has_absent_cell(batch, row);
+    bool of_update = row + 1 < batch->rows && batch->versions[row + 1] == batch->versions[row] + 1;
+    return !batch->schema->key_enforced ||
+           (batch->schema->keys_cross && of_update && key_moves(batch, row));
+}
+
+static bool any_needs_lookup(const Batch *batch) {
+    if (!any_absent(batch) && batch->schema->key_enforced && !batch->schema->keys_cross)
+        return false;
+    for (size_t row = 0; row < batch->rows; row++) {
+        if (needs_lookup(batch, row))
+            return true;
+    }
+    return false;
 }
 
 static void add_completed(Batch *out, const Batch *batch, size_t row, const Batch *found,
@@ -157,9 +170,8 @@ bool versioner_write(Versioner *versioner, Batch *changes, Error **err) {
         batch_gather(versioner->kept, changes, versioner->rows, count);
         rows = versioner->kept;
     }
-    return any_absent(rows) || !rows->schema->key_enforced
-               ? write_with_lookups(versioner, rows, err)
-               : versioner->writer->ops->write(versioner->writer, rows, err);
+    return any_needs_lookup(rows) ? write_with_lookups(versioner, rows, err)
+                                  : versioner->writer->ops->write(versioner->writer, rows, err);
 }
 
 void versioner_clear(Versioner *versioner) {

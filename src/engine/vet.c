@@ -111,6 +111,37 @@ static void add_fields(Schema *schema, const Schema *source, Choice *choices, Fi
         findings_add(findings, FINDING_PROBLEM, "every column is left out");
 }
 
+static bool remark_counts(const Candidate *candidate, const Remark *remark, const Choice *choices) {
+    const Choice *choice = remark->field < 0 ? NULL : &choices[remark->field];
+    if (choice && !choice->taken)
+        return false;
+    return remark->topic == REMARK_ON_LOG ? candidate->purpose != PURPOSE_COPY
+                                          : !choice || !choice->type;
+}
+
+// Columns that share a remark make one finding.
+static void add_remarks(const Candidate *candidate, const Choice *choices, Findings *findings) {
+    const GArray *remarks = candidate->info->remarks;
+    g_autoptr(GHashTable) made = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = remarks ? remarks->len : 0; i-- > 0;) {
+        const Remark *remark = &g_array_index(remarks, Remark, i);
+        if (!remark_counts(candidate, remark, choices))
+            continue;
+        Finding *finding = g_hash_table_lookup(made, remark->message);
+        const char *separator = finding ? ", " : ": ";
+        if (!finding) {
+            finding = findings_add(findings, remark->level, "%s", remark->message);
+            g_hash_table_insert(made, remark->message, finding);
+        }
+        text_replace(&finding->fix, remark->fix);
+        if (remark->field >= 0) {
+            g_autofree char *rest = finding->message;
+            finding->message = g_strconcat(candidate->info->schema->fields[remark->field].name,
+                                           separator, rest, NULL);
+        }
+    }
+}
+
 static Schema *shape(const Candidate *candidate, Findings *findings) {
     const Schema *source = candidate->info->schema;
     g_autofree Choice *choices = g_new0(Choice, source->field_count);
@@ -118,12 +149,14 @@ static Schema *shape(const Candidate *candidate, Findings *findings) {
     g_autoptr(GArray) key = choose_key(candidate, choices, findings);
     Schema *schema = schema_new(&source->table);
     schema->native = json_incref(source->native);
+    schema->keys_cross = source->keys_cross;
     add_fields(schema, source, choices, findings);
+    add_remarks(candidate, choices, findings);
     for (size_t i = 0; i < key->len; i++)
         schema_add_key(schema, choices[g_array_index(key, size_t, i)].index);
     schema->key_enforced = candidate->entry->options.key ? key_is_enforced(candidate->info, choices)
                                                          : source->key_enforced;
-    if (key->len && !schema->key_enforced)
+    if (candidate->entry->options.key && key->len && !schema->key_enforced)
         finding_set_fix(
             findings_add(findings, FINDING_WARNING,
                          "no unique index backs the `key`; rows that share it become one"),

@@ -109,6 +109,22 @@ bool job_override(Job *job, const Option *option, const char *text, Error **err)
     return option_set(option, &job->defaults, text, err);
 }
 
+bool job_check_patterns(const Job *job, Error **err) {
+    const Connector *connector = job->source->connector;
+    for (size_t i = 0; connector->needs_space && i < job->entries->len; i++) {
+        const TableEntry *entry = job->entries->pdata[i];
+        if (pattern_names_space(entry->pattern))
+            continue;
+        error_set(err, ERROR_CONFIG,
+                  "%s%s%s tables must be named with their schema, and %s has none",
+                  entry->place ? entry->place : "", entry->place ? ": " : "", connector->name,
+                  entry->pattern->text);
+        return HINT(err, "Write SCHEMA.TABLE, such as --table 'SALES.*'; in a regular expression "
+                         "the dot is \\.");
+    }
+    return true;
+}
+
 bool job_finish(Job *job, const char *default_name, Error **err) {
     if (!job->options.name)
         job->options.name = g_strdup(default_name);
@@ -142,12 +158,15 @@ const TableEntry *job_select(const Job *job, const TableName *table, bool is_vie
     return passed_over ? NULL : by_pattern;
 }
 
-char *job_target_name(const TableEntry *entry, const TableName *table) {
+char *job_target_name(const Job *job, const TableEntry *entry, const TableName *table) {
     GString *name = g_string_new(NULL);
     for (const char *at = entry->options.as ? entry->options.as : "{table}"; *at;) {
         bool is_table = g_str_has_prefix(at, "{table}");
         if (is_table || g_str_has_prefix(at, "{schema}")) {
-            g_string_append(name, is_table ? table->name : table->space);
+            const char *part = is_table ? table->name : table->space;
+            g_autofree char *lower =
+                job->source->connector->capital_names ? name_from_capitals(part) : NULL;
+            g_string_append(name, lower ? lower : part);
             at = strchr(at, '}') + 1;
         } else {
             g_string_append_c(name, *at++);

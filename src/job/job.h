@@ -58,7 +58,10 @@ bool job_override(Job *job, const Option *option, const char *text, Error **err)
 // Fills in what is left to default, and checks the whole.
 bool job_finish(Job *job, const char *default_name, Error **err);
 
+// Whether the patterns are of the form that the source needs. Only a run's tables depend on it.
+bool job_check_patterns(const Job *job, Error **err);
+
 // The entry that selects a table, or NULL. Patterns pass over views.
 const TableEntry *job_select(const Job *job, const TableName *table, bool is_view);
 bool job_narrows_out(const Job *job, const TableName *table);
-char *job_target_name(const TableEntry *entry, const TableName *table);
+char *job_target_name(const Job *job, const TableEntry *entry, const TableName *table);

@@ -49,10 +49,14 @@ static bool matches(const Pattern *pattern, const char *name) {
 }
 
 // Only a pattern with a dot of its own is held against the space: shop* is not every table of shop.
+bool pattern_names_space(const Pattern *pattern) {
+    return strstr(pattern->text, *pattern->text == '/' ? "\\." : ".") != NULL;
+}
+
 bool pattern_matches(const Pattern *pattern, const TableName *table) {
     if (matches(pattern, table->name))
         return true;
-    if (!strstr(pattern->text, *pattern->text == '/' ? "\\." : "."))
+    if (!pattern_names_space(pattern))
         return false;
     g_autofree char *qualified = g_strconcat(table->space, ".", table->name, NULL);
     return matches(pattern, qualified);

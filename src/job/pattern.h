@@ -14,5 +14,6 @@ typedef struct {
 
 Pattern *pattern_new(const char *text, Error **err);
 void pattern_free(Pattern *pattern);
+bool pattern_names_space(const Pattern *pattern);
 bool pattern_matches(const Pattern *pattern, const TableName *table);
 bool patterns_match(const GPtrArray *patterns, const TableName *table);

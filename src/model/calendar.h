@@ -38,23 +38,32 @@ static inline int64_t floor_divide(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
 
-void column_set_odd_date(Column *column, size_t row, Type type, const Moment *moment);
+// Seconds from 1970-01-01, for a date that the calendar has.
+static inline int64_t moment_seconds(const Moment *moment) {
+    return (int64_t)calendar_days(moment->year, moment->month, moment->day) * SECONDS_PER_DAY +
+           (moment->hour * 3600 + moment->minute * 60 + moment->second);
+}
+
+Moment moment_of_seconds(int64_t seconds);
+
+// The rare cases of column_set_moment.
+void column_set_unusual_moment(Column *column, size_t row, Type type, const Moment *moment);
 
 // Sets a cell of a type with a date. A date that is in no calendar becomes CELL_ODD_DATE.
 ALWAYS_INLINE void column_set_moment(Column *column, size_t row, Type type, const Moment *moment) {
-    if (G_UNLIKELY(!calendar_has(moment->year, moment->month, moment->day))) {
+    if (G_UNLIKELY(!calendar_has(moment->year, moment->month, moment->day) ||
+                   type.width > sizeof(int64_t))) {
         Moment copy = *moment; // so that the caller's stays in registers
-        column_set_odd_date(column, row, type, &copy);
+        column_set_unusual_moment(column, row, type, &copy);
         return;
     }
-    int64_t value = calendar_days(moment->year, moment->month, moment->day);
-    if (type.kind != TYPE_DATE) {
-        value =
-            value * SECONDS_PER_DAY + (moment->hour * 3600 + moment->minute * 60 + moment->second);
-        value = value * powers_of_ten[type.scale] + moment->fraction;
-    }
+    int64_t value = type.kind == TYPE_DATE
+                        ? calendar_days(moment->year, moment->month, moment->day)
+                        : moment_seconds(moment) * powers_of_ten[type.scale] + moment->fraction;
     column_set_number(column, row, (uint64_t)value);
 }
 
-// Reads such a cell back, odd or not.
+// The days or ticks of such a cell.
+__int128 column_ticks(const Column *column, size_t row, Type type);
+// Reads it back, odd or not.
 Moment column_moment(const Column *column, size_t row, Type type);

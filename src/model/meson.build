@@ -1,6 +1,7 @@
 core_sources += files(
     'batch.c',
     'calendar.c',
+    'digits.c',
     'finding.c',
     'option.c',
     'schema.c',

@@ -4,25 +4,21 @@
 
 // These names are part of the saved state's format.
 static const char *const kind_names[TYPE_KINDS] = {
-    [TYPE_INT] = "int",
-    [TYPE_UINT] = "uint",
-    [TYPE_FLOAT] = "float",
-    [TYPE_DECIMAL] = "decimal",
-    [TYPE_DATE] = "date",
-    [TYPE_DATETIME] = "datetime",
-    [TYPE_TIMESTAMP] = "timestamp",
-    [TYPE_DURATION] = "duration",
-    [TYPE_UUID] = "uuid",
-    [TYPE_TEXT] = "text",
-    [TYPE_LABEL] = "label",
-    [TYPE_JSON] = "json",
-    [TYPE_BYTES] = "bytes",
+    [TYPE_INT] = "int",           [TYPE_UINT] = "uint",           [TYPE_FLOAT] = "float",
+    [TYPE_DECIMAL] = "decimal",   [TYPE_NUMERIC] = "numeric",     [TYPE_DATE] = "date",
+    [TYPE_DATETIME] = "datetime", [TYPE_TIMESTAMP] = "timestamp", [TYPE_DURATION] = "duration",
+    [TYPE_INTERVAL] = "interval", [TYPE_UUID] = "uuid",           [TYPE_TEXT] = "text",
+    [TYPE_LABEL] = "label",       [TYPE_JSON] = "json",           [TYPE_BYTES] = "bytes",
     [TYPE_UNKNOWN] = "unknown",
 };
 
 Type type_decimal(unsigned precision, unsigned scale) {
     uint8_t width = precision <= 9 ? 4 : precision <= 18 ? 8 : precision <= 38 ? 16 : 32;
     return (Type){TYPE_DECIMAL, width, (uint8_t)precision, (uint8_t)scale};
+}
+
+Type type_moment(TypeKind kind, unsigned scale) {
+    return (Type){kind, scale <= 7 ? sizeof(int64_t) : sizeof(__int128), 0, (uint8_t)scale};
 }
 
 Schema *schema_new(const TableName *table) {
@@ -106,9 +102,10 @@ json_t *schema_to_json(const Schema *schema) {
     }
     for (size_t i = 0; i < schema->key_count; i++)
         json_array_append_new(key, json_integer((json_int_t)schema->key[i]));
-    return json_pack("{ss ss so so sb sO*}", "space", schema->table.space, "name",
+    return json_pack("{ss ss so so sb so* sO*}", "space", schema->table.space, "name",
                      schema->table.name, "fields", fields, "key", key, "key_enforced",
-                     schema->key_enforced, "native", schema->native);
+                     schema->key_enforced, "keys_cross", schema->keys_cross ? json_true() : NULL,
+                     "native", schema->native);
 }
 
 static bool add_saved_field(Schema *schema, const json_t *json) {
@@ -146,8 +143,23 @@ Schema *schema_from_json(const json_t *json) {
         schema_add_key(schema, (size_t)json_integer_value(item));
     }
     schema->key_enforced = json_get_flag(json, "key_enforced");
+    schema->keys_cross = json_get_flag(json, "keys_cross");
     schema->native = json_incref(json_object_get(json, "native"));
     return g_steal_pointer(&schema);
+}
+
+char *name_from_capitals(const char *name) {
+    g_autoptr(GString) lower = g_string_new(NULL);
+    if (!g_utf8_validate(name, -1, NULL))
+        return g_strdup(name);
+    // Letter by letter, since g_utf8_strdown goes by the locale.
+    for (const char *at = name; *at; at = g_utf8_next_char(at)) {
+        gunichar letter = g_utf8_get_char(at);
+        if (g_unichar_toupper(letter) != letter)
+            return g_strdup(name);
+        g_string_append_unichar(lower, g_unichar_tolower(letter));
+    }
+    return g_strdup(lower->str);
 }
 
 TableName *table_name_new(const char *space, const char *name) {

@@ -7,11 +7,15 @@ typedef enum {
     TYPE_INT,
     TYPE_UINT,
     TYPE_FLOAT,
-    TYPE_DECIMAL,   // a two's complement integer, scaled by 10^scale
+    TYPE_DECIMAL, // a two's complement integer, scaled by 10^scale
+    // A decimal of any size, as plain text without spare zeros: "-0.15". Its precision and scale
+    // hold ordinary values.
+    TYPE_NUMERIC,
     TYPE_DATE,      // int32 days from 1970-01-01
-    TYPE_DATETIME,  // a wall-clock reading: int64 ticks of 10^-scale seconds from 1970-01-01
+    TYPE_DATETIME,  // a wall-clock reading: ticks of 10^-scale seconds from 1970-01-01
     TYPE_TIMESTAMP, // an instant: the same ticks, in UTC
     TYPE_DURATION,  // the same ticks, signed
+    TYPE_INTERVAL,  // ISO 8601 text, with a sign on each field: "P-3Y-6M"
     TYPE_UUID,      // 16 bytes in the order of its text
     TYPE_TEXT,      // UTF-8
     TYPE_LABEL,     // text from a short list
@@ -28,6 +32,8 @@ typedef struct {
 } Type;
 
 Type type_decimal(unsigned precision, unsigned scale);
+// For a kind that counts ticks. It is wide enough for the years -9999 to 9999.
+Type type_moment(TypeKind kind, unsigned scale);
 
 static inline bool type_is_integer(Type type) {
     return type.kind == TYPE_INT || type.kind == TYPE_UINT;
@@ -60,6 +66,9 @@ typedef struct {
     size_t key_count;
     // False when two rows may hold one key for a moment, as under a key that only the job declares.
     bool key_enforced;
+    // The key is checked only at a statement's end, so an update may take a key that another row
+    // is about to leave.
+    bool keys_cross;
     // Whatever else the source needs to read and decode the table. Saved, but opaque to others.
     json_t *native;
 } Schema;
@@ -80,6 +89,9 @@ bool schema_equal(const Schema *a, const Schema *b);
 json_t *schema_to_json(const Schema *schema);
 // NULL when the JSON is not a schema.
 Schema *schema_from_json(const json_t *json);
+
+// The name that a target gets for one from a source which writes unquoted names in capitals.
+char *name_from_capitals(const char *name);
 
 TableName *table_name_new(const char *space, const char *name);
 void table_name_free(TableName *name);

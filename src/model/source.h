@@ -29,14 +29,31 @@ typedef enum {
     KIN_STRANGER,
 } Kinship;
 
+// What a source has to say of a table or a column. It counts only if the job takes that column.
+typedef enum {
+    REMARK_ON_LOG,  // matters only when the log is followed
+    REMARK_ON_TYPE, // matters unless the job chooses the column's type
+} RemarkTopic;
+
+typedef struct {
+    int field; // an index, or -1 for the table
+    RemarkTopic topic;
+    FindingLevel level;
+    char *message; // for a column, it follows the names of all that share it
+    char *fix;
+} Remark;
+
 typedef struct {
     Schema *schema;         // every column, and the table's own key if it has one
     GPtrArray *unique_keys; // each a list of column names, ending with NULL
     uint64_t rows, bytes;   // estimates
     bool is_view;
     Error *log_obstacle; // why the log cannot keep this table in step, or NULL
+    GArray *remarks;     // or NULL
 } TableInfo;
 
+// Copies the remark.
+void table_info_remark(TableInfo *info, const Remark *remark);
 void table_info_free(TableInfo *info);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TableInfo, table_info_free)
 
@@ -45,6 +62,14 @@ typedef struct {
     char *after, *until;
 } Range;
 
+// Asks for the bound about `rows` rows above `after`, in a table of about `table_rows`.
+typedef struct {
+    const char *after;
+    uint64_t rows, table_rows;
+    bool followed; // the log will bring each change, so ranges need not share a snapshot
+    bool repeated; // an earlier attempt at the table was given up
+} Cut;
+
 // Takes a full batch, which the reader then resets.
 typedef bool BatchSink(void *context, Batch *batch, Error **err);
 
@@ -52,6 +77,7 @@ typedef bool BatchSink(void *context, Batch *batch, Error **err);
 typedef enum {
     NOTICE_TRUNCATED,
     NOTICE_CREATED, // or it was there already
+    NOTICE_MOVED,   // its rows lie elsewhere, which matters only to a copy in progress
     NOTICE_CHANGED, // in a way that the log does not spell out; it may be gone
     NOTICE_WRITTEN, // the same, if there is such a table: the name is only a guess
 } NoticeKind;
@@ -68,13 +94,18 @@ typedef struct LogSink LogSink;
 struct LogSink {
     // The engine's handle for a table, or NULL when the job does not want its rows.
     void *(*find_table)(LogSink *sink, const TableName *table);
+    // Adds the Schema of each table that has one, for a log that knows a table by another name.
+    void (*schemas)(LogSink *sink, GPtrArray *schemas);
     // `id` is NULL for a transaction that ends before any other begins.
     void (*begin)(LogSink *sink, const char *id);
     // The two parts, joined, are one record for `decode`.
     bool (*rows)(LogSink *sink, void *table, uint64_t ordinal, Bytes head, Bytes body, Error **err);
     bool (*notice)(LogSink *sink, uint64_t ordinal, const Notice *notice, Error **err);
+    // A log rolls back in part either to a savepoint, or record by record: `undo` cancels the
+    // table's newest record that starts with `tag`.
     uint64_t (*savepoint)(LogSink *sink);
     void (*rewind)(LogSink *sink, uint64_t savepoint);
+    bool (*undo)(LogSink *sink, void *table, Bytes tag, bool *found, Error **err);
     // Called while the log's position is still the one before the commit.
     bool (*commit)(LogSink *sink, const char *id, int64_t unix_seconds, Error **err);
     void (*rollback)(LogSink *sink, const char *id);
@@ -95,10 +126,8 @@ struct SourceOps {
     // Reports the settings and grants that following the log needs.
     bool (*check_log)(Source *source, Findings *findings, Error **err);
 
-    // Finds the bound about `rows` rows above `after`, in a table of about `table_rows`. It is
-    // NULL when the rest is shorter, or the table cannot be cut.
-    bool (*cut)(Source *source, const Schema *schema, const char *after, uint64_t rows,
-                uint64_t table_rows, char **bound, Error **err);
+    // The bound is NULL when the rest is shorter, or the table cannot be cut.
+    bool (*cut)(Source *source, const Schema *schema, const Cut *cut, char **bound, Error **err);
     // Reads in one snapshot. The last rows stay in the batch.
     bool (*read)(Source *source, const Range *range, Batch *batch, BatchSink *sink, void *context,
                  Error **err);
@@ -110,6 +139,10 @@ struct SourceOps {
     char *(*log_end)(Source *source, Error **err);
     // Turns a position as a user writes it into one of ours.
     char *(*parse_position)(Source *source, const char *text, Error **err);
+
+    // For a log that has a transaction's changes long before its commit; else NULL. Gives the same
+    // position, such that reading from it brings whole the transactions that are open now.
+    char *(*reach_back)(Source *source, const char *position, Error **err);
 
     // Takes the connection over, also when it fails. It returns once the server has accepted the
     // position: ERROR_LOG_LOST when that is gone.

@@ -13,7 +13,7 @@ static void put_clock(Buffer *out, uint64_t seconds, uint64_t fraction, unsigned
 }
 
 void value_put_moment(Buffer *out, const Moment *moment, bool with_time, unsigned scale) {
-    buffer_printf(out, "%04d-%02u-%02u", moment->year, moment->month, moment->day);
+    buffer_printf(out, "%.4d-%02u-%02u", moment->year, moment->month, moment->day);
     if (with_time) {
         buffer_put_byte(out, ' ');
         put_clock(out, moment->hour * 3600 + moment->minute * 60 + moment->second, moment->fraction,

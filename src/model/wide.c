@@ -1,6 +1,6 @@
 #include "model/wide.h"
 
-#include "base/cursor.h"
+#include "model/calendar.h"
 
 #define LIMBS G_N_ELEMENTS(((Wide *)0)->limbs)
 
@@ -67,69 +67,41 @@ void wide_format(Buffer *out, Wide value, unsigned scale) {
     }
 }
 
-static bool skip(Cursor *text, char expected) {
-    return cursor_left(text) && g_ascii_tolower((char)*text->at) == expected && cursor_byte(text);
-}
-
-static bool take_minus(Cursor *text) {
-    return !skip(text, '+') && skip(text, '-');
-}
-
-static Bytes take_digits(Cursor *text) {
-    size_t count = 0;
-    while (count < cursor_left(text) && g_ascii_isdigit(text->at[count]))
-        count++;
-    return cursor_take(text, count);
-}
-
-// The number's digits run on from `whole` into `fraction`, then zeros for ever.
-static unsigned digit_at(Bytes whole, Bytes fraction, size_t index) {
-    if (index < whole.size)
-        return whole.data[index] - '0';
-    return index - whole.size < fraction.size ? fraction.data[index - whole.size] - '0' : 0;
-}
-
-static WideParse gather_digits(Bytes whole, Bytes fraction, long kept, Wide *out) {
-    size_t significant = 0;
-    for (long i = 0; i < kept; i++) {
-        unsigned digit = digit_at(whole, fraction, (size_t)i);
-        significant += significant || digit;
-        if (significant > WIDE_DIGITS) {
-            *out = (Wide){{1}};
-            for (int zeros = 0; zeros < WIDE_DIGITS; zeros++)
-                wide_multiply_add(out, 10, 0);
-            return WIDE_OVERFLOW;
-        }
-        wide_multiply_add(out, 10, digit);
+// The first `count` digits, then zeros, a limb's worth at a time.
+static void gather_digits(const Digits *digits, size_t count, size_t zeros, Wide *out) {
+    const size_t step = G_N_ELEMENTS(powers_of_ten) - 1;
+    for (size_t done = 0, total = count + zeros; done < total; done += step) {
+        size_t size = MIN(step, total - done), taken = done < count ? MIN(size, count - done) : 0;
+        uint64_t part = 0;
+        for (size_t i = 0; i < taken; i++)
+            part = part * 10 + digits_at(digits, done + i);
+        part *= (uint64_t)powers_of_ten[size - taken];
+        if (done)
+            wide_multiply_add(out, (uint64_t)powers_of_ten[size], part);
+        else
+            out->limbs[0] = part;
     }
-    for (size_t i = (size_t)MAX(kept, 0); i < whole.size + fraction.size; i++) {
-        if (digit_at(whole, fraction, i) == 0)
-            continue;
-        wide_multiply_add(out, 1, kept >= 0 && digit_at(whole, fraction, (size_t)kept) >= 5);
-        return WIDE_ROUNDED;
-    }
-    return WIDE_EXACT;
+}
+
+WideParse wide_from_digits(const Digits *digits, unsigned scale, Wide *out) {
+    *out = (Wide){0};
+    long count = (long)digits_count(digits), kept = count ? digits->point + (long)scale : 0;
+    WideParse result = kept > WIDE_DIGITS ? WIDE_OVERFLOW
+                       : kept < count     ? WIDE_ROUNDED
+                                          : WIDE_EXACT;
+    if (result == WIDE_OVERFLOW)
+        gather_digits(&(Digits){.high = bytes_of("1")}, 1, WIDE_DIGITS, out);
+    else if (kept > 0)
+        gather_digits(digits, (size_t)MIN(kept, count), (size_t)MAX(kept - count, 0), out);
+    if (result == WIDE_ROUNDED && kept >= 0)
+        wide_multiply_add(out, 1, digits_at(digits, (size_t)kept) >= 5);
+    if (digits->negative)
+        wide_negate(out);
+    return result;
 }
 
 WideParse wide_parse(Bytes text, unsigned scale, Wide *out) {
+    Digits digits;
     *out = (Wide){0};
-    Cursor cursor = cursor_over(text);
-    bool negative = take_minus(&cursor);
-    Bytes whole = take_digits(&cursor);
-    Bytes fraction = skip(&cursor, '.') ? take_digits(&cursor) : (Bytes){0};
-    long exponent = 0;
-    if (skip(&cursor, 'e')) {
-        long sign = take_minus(&cursor) ? -1 : 1;
-        Bytes digits = take_digits(&cursor);
-        if (digits.size == 0 || digits.size > 4)
-            return WIDE_NOT_A_NUMBER;
-        for (size_t i = 0; i < digits.size; i++)
-            exponent = exponent * 10 + sign * (digits.data[i] - '0');
-    }
-    if (cursor_left(&cursor) || whole.size + fraction.size == 0)
-        return WIDE_NOT_A_NUMBER;
-    WideParse result = gather_digits(whole, fraction, (long)(whole.size + scale) + exponent, out);
-    if (negative)
-        wide_negate(out);
-    return result;
+    return digits_parse(text, &digits) ? wide_from_digits(&digits, scale, out) : WIDE_NOT_A_NUMBER;
 }

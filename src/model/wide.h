@@ -1,7 +1,7 @@
 // 256-bit two's complement integers: the widest decimal, and the common ground for range checks.
 #pragma once
 
-#include "base/buffer.h"
+#include "model/digits.h"
 
 #define WIDE_DIGITS 76
 
@@ -22,6 +22,7 @@ typedef enum {
     WIDE_NOT_A_NUMBER,
 } WideParse;
 
-// Reads "-12.50" or "1.5e+20" as an integer scaled by 10^scale.
+// Each gives an integer scaled by 10^scale.
+WideParse wide_from_digits(const Digits *digits, unsigned scale, Wide *out);
 WideParse wide_parse(Bytes text, unsigned scale, Wide *out);
 void wide_format(Buffer *out, Wide value, unsigned scale);

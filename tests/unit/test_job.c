@@ -112,7 +112,7 @@ TEST(named_entries_beat_patterns_and_inherit_later_defaults) {
     TableName name = {"shop", "tmp_kept"};
     const TableEntry *entry = job_select(job, &name, true);
     assert_string_equal(entry->place, "job.yaml:5");
-    assert_string_equal(keep(job_target_name(entry, &name)), "shop_tmp_kept");
+    assert_string_equal(keep(job_target_name(job, entry, &name)), "shop_tmp_kept");
     assert_string_equal(keep(g_strjoinv(",", entry->options.key)), "a,b");
     assert_int_equal(entry->options.unfit, UNFIT_NULL);
     assert_non_null(job_select(job, &(TableName){"shop", "orders"}, false));

@@ -45,7 +45,7 @@ static bool on_rows(LogSink *sink, G_GNUC_UNUSED void *table, uint64_t ordinal,
 
 static bool on_notice(LogSink *sink, G_GNUC_UNUSED uint64_t ordinal, const Notice *notice,
                       G_GNUC_UNUSED Error **err) {
-    static const char *const kinds[] = {"truncated", "created", "changed", "written"};
+    static const char *const kinds[] = {"truncated", "created", "moved", "changed", "written"};
     ((Stage *)sink)->entries++;
     HEAR(sink, "%s(%s) ", kinds[notice->kind], notice->table.name ? notice->table.name : "*");
     return true;
@@ -84,8 +84,8 @@ static bool calls_a_function(G_GNUC_UNUSED void *context, const Statement *write
 }
 
 static void stage_open(Stage *stage, const char *from, bool mariadb) {
-    *stage = (Stage){{on_find_table, on_begin, on_rows, on_notice, on_savepoint, on_rewind,
-                      on_commit, on_rollback, on_idle}};
+    *stage = (Stage){{on_find_table, NULL, on_begin, on_rows, on_notice, on_savepoint, on_rewind,
+                      NULL, on_commit, on_rollback, on_idle}};
     Position position = {0};
     assert_true(position_parse(from, mariadb, &position));
     stage->offset = position.offset;
@@ -157,10 +157,8 @@ TEST(real_mysql_log_ends_at_the_servers_position) {
     g_auto(Stage) stage;
     stage_open(&stage, "binlog.000001:958 gtid=5a9216b8-06cc-11f2-bfd4-02fc00000001:1-4", false);
     replay(&stage, "mysql.events");
-    assert_heard(
-        &stage,
-        "created(t) commit() rows1 commit() rows1 commit() rows1 commit() rollback(x4162,x,1) "
-        "begin(x4162,x,1) rows1 commit(x4162,x,1) truncated(t) commit() ");
+    assert_heard(&stage, "created(t) commit() rows1 commit() rows1 commit() rows1 commit() "
+                         "begin(x4162,x,1) rows1 commit(x4162,x,1) truncated(t) commit() ");
     assert_at(&stage, 3639);
     assert_contains(keep(position_text(events_position(stage.events))),
                     "02fc00000001:1-10,5a9216b8-06cc-11f2-bfd4-02fc00000001:unit:1");
@@ -170,7 +168,7 @@ TEST(real_mariadb_log_ends_at_the_servers_position) {
     g_auto(Stage) stage;
     stage_open(&stage, "binlog.000001:4683776 gtid=", true);
     replay(&stage, "mariadb.events");
-    assert_heard(&stage, "created(t) commit() rows1 commit() rollback(x4162,x63,7) "
+    assert_heard(&stage, "created(t) commit() rows1 commit() "
                          "begin(x4162,x63,7) rows1 commit(x4162,x63,7) truncated(t) commit() ");
     assert_at(&stage, 4684956);
     assert_contains(keep(position_text(events_position(stage.events))), "gtid=0-26329-64");
@@ -223,10 +221,10 @@ TEST(prepared_xa_waits_for_its_outcome) {
     stage_start(&stage, 4, true);
     start(&stage, "XA START X'61',X'',1");
     play(&stage, EVENT_XA_PREPARE, "00");
-    assert_heard(&stage, "rollback(x61,x,1) begin(x61,x,1) ");
+    assert_heard(&stage, "begin(x61,x,1) ");
     start(&stage, "XA START X'62',X'',1");
     play(&stage, EVENT_XA_PREPARE, "01");
-    assert_heard(&stage, "rollback(x62,x,1) begin(x62,x,1) commit(x62,x,1) ");
+    assert_heard(&stage, "begin(x62,x,1) commit(x62,x,1) ");
     start(&stage, "XA ROLLBACK X'61',X'',1");
     assert_heard(&stage, "rollback(x61,x,1) ");
     assert_at(&stage, stage.offset);

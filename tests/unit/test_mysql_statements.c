@@ -4,7 +4,7 @@
 
 static const char *tokens(const char *sql, uint64_t mode) {
     Buffer out = {0};
-    for (Lexer lexer = lexer_start(bytes_of(sql), mode); lexer.kind != TOKEN_END;
+    for (Lexer lexer = sql_lexer(bytes_of(sql), mode); lexer.kind != TOKEN_END;
          lexer_next(&lexer)) {
         buffer_printf(&out, "%c<", " wnsp"[lexer.kind]);
         lexer_put_value(&lexer, &out);

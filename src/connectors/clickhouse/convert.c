@@ -18,11 +18,14 @@ static const char *text_of(ChConverter *converter, const Column *column, size_t 
 static Fit to_number(ChConverter *converter, const Column *column, size_t row, uint8_t *slot) {
     Wide value;
     Fit fit = FIT_EXACT;
-    if (converter->from.kind != TYPE_FLOAT && converter->from.scale == converter->to->scale) {
+    bool numeric = converter->from.kind == TYPE_NUMERIC;
+    if (!numeric && converter->from.kind != TYPE_FLOAT &&
+        converter->from.scale == converter->to->scale) {
         value = wide_load(column_value(column, row), converter->from.kind != TYPE_UINT);
     } else {
-        WideParse parsed =
-            wide_parse(bytes_of(text_of(converter, column, row)), converter->to->scale, &value);
+        Bytes text =
+            numeric ? column_value(column, row) : bytes_of(text_of(converter, column, row));
+        WideParse parsed = wide_parse(text, converter->to->scale, &value);
         if (parsed == WIDE_NOT_A_NUMBER)
             return FIT_NONE;
         fit = parsed == WIDE_EXACT ? FIT_EXACT : FIT_NEAREST;
@@ -57,16 +60,16 @@ static Fit float_to_float(ChConverter *converter, const Column *column, size_t r
 
 // It fits when the float prints as the same number.
 static Fit exact_to_float(ChConverter *converter, const Column *column, size_t row, uint8_t *slot) {
-    double stored =
-        store_float(converter->to, g_ascii_strtod(text_of(converter, column, row), NULL), slot);
+    const char *text = text_of(converter, column, row);
+    double stored = store_float(converter->to, g_ascii_strtod(text, NULL), slot);
     char printed[FLOAT_TEXT_SIZE];
     if (converter->to->width == sizeof(float))
         text_from_float(printed, (float)stored);
     else
         text_from_double(printed, stored, true);
-    Wide back, value = wide_load(column_value(column, row), converter->from.kind != TYPE_UINT);
-    bool same = wide_parse(bytes_of(printed), converter->from.scale, &back) == WIDE_EXACT &&
-                wide_compare(&back, &value) == 0;
+    Digits wanted, got;
+    bool same = digits_parse(bytes_of(text), &wanted) && digits_parse(bytes_of(printed), &got) &&
+                digits_equal(&wanted, &got);
     return same ? FIT_EXACT : FIT_NEAREST;
 }
 
@@ -84,10 +87,7 @@ static __int128 nanoseconds_near(const Column *column, size_t row, Type type) {
     moment.month = CLAMP(moment.month, 1, 12);
     for (moment.day = MAX(moment.day, 1); !calendar_has(moment.year, moment.month, moment.day);)
         moment.day--;
-    int64_t seconds =
-        (int64_t)calendar_days(moment.year, moment.month, moment.day) * SECONDS_PER_DAY;
-    seconds += moment.hour * 3600 + moment.minute * 60 + moment.second;
-    return (__int128)seconds * NANOSECONDS +
+    return (__int128)moment_seconds(&moment) * NANOSECONDS +
            moment.fraction * nanoseconds_per_unit(false, type.scale);
 }
 
@@ -103,7 +103,7 @@ static bool shift_into_zone(GTimeZone *zone, __int128 *nanoseconds) {
 static Fit to_time(ChConverter *converter, const Column *column, size_t row, uint8_t *slot) {
     Type from = converter->from;
     bool exact = column->cells[row] != CELL_ODD_DATE;
-    __int128 nanoseconds = exact ? column_number(column, row, from) *
+    __int128 nanoseconds = exact ? column_ticks(column, row, from) *
                                        nanoseconds_per_unit(from.kind == TYPE_DATE, from.scale)
                                  : nanoseconds_near(column, row, from);
     if (converter->zone)
@@ -208,10 +208,10 @@ static bool init_time(ChConverter *converter, const ChServer *server) {
         return false;
     set_time_range(converter, server);
     converter->convert = to_time;
-    converter->same_layout =
-        from.kind == TYPE_DATE
-            ? to->base == CH_DATE32
-            : to->base == CH_DATETIME64 && from.scale == to->scale && !converter->zone;
+    converter->same_layout = from.kind == TYPE_DATE
+                                 ? to->base == CH_DATE32
+                                 : to->base == CH_DATETIME64 && from.scale == to->scale &&
+                                       from.width == to->width && !converter->zone;
     return type_has_date(from);
 }
 
@@ -231,7 +231,8 @@ static bool init_number(ChConverter *converter) {
         set_number_range(converter);
     }
     converter->same_layout = alike && from.width == to->width;
-    return type_is_integer(from) || from.kind == TYPE_DECIMAL || from.kind == TYPE_FLOAT;
+    return type_is_integer(from) || from.kind == TYPE_DECIMAL || from.kind == TYPE_NUMERIC ||
+           from.kind == TYPE_FLOAT;
 }
 
 bool ch_converter_init(ChConverter *converter, Type from, const ChType *to,

@@ -143,6 +143,7 @@ static char *default_type(Type type) {
     case TYPE_FLOAT:
         return g_strdup_printf("Float%d", type.width * 8);
     case TYPE_DECIMAL:
+    case TYPE_NUMERIC:
         return g_strdup_printf("Decimal(%d, %d)", type.precision, type.scale);
     case TYPE_DATE:
         return g_strdup("Date32");

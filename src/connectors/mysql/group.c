@@ -52,7 +52,6 @@ static void begin_xa(Group *group, const char *id) {
     LogSink *sink = group->settings.sink;
     text_replace(&group->xa_id, id);
     group->spans = true;
-    sink->rollback(sink, id); // what a lost connection left of it
     sink->begin(sink, id);
 }
 

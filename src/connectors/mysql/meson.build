@@ -10,7 +10,6 @@ core_sources += files(
     'events.c',
     'group.c',
     'gtid.c',
-    'lexer.c',
     'log_end.c',
     'packed.c',
     'packets.c',
@@ -22,5 +21,6 @@ core_sources += files(
     'row_layout.c',
     'rows.c',
     'statement.c',
+    'syntax.c',
     'table.c',
 )

@@ -237,21 +237,20 @@ static bool cut_by_walking(MyConnection *connection, const MyTable *table, const
     return result != NULL;
 }
 
-bool my_cut(Source *source, const Schema *schema, const char *after, uint64_t rows,
-            uint64_t table_rows, char **bound, Error **err) {
+bool my_cut(Source *source, const Schema *schema, const Cut *cut, char **bound, Error **err) {
     MyConnection *connection = (MyConnection *)source;
     g_autoptr(MyTable) table = my_table_new(schema);
     size_t parts = json_array_size(order_of(table));
-    Range rest = {(char *)after, NULL};
+    Range rest = {(char *)cut->after, NULL};
     g_auto(Buffer) text = {0};
     bool done = parts == 0;
     if (has_integer_order(table) &&
-        !cut_dense(connection, table, &rest, rows, table_rows, &done, &text, err))
+        !cut_dense(connection, table, &rest, cut->rows, cut->table_rows, &done, &text, err))
         return false;
-    if (!done && !cut_by_walking(connection, table, &rest, rows, &text, err))
+    if (!done && !cut_by_walking(connection, table, &rest, cut->rows, &text, err))
         return false;
     // A float printed with too few digits can repeat the last bound.
-    *bound = text.size && g_strcmp0(buffer_string(&text), after) != 0
+    *bound = text.size && g_strcmp0(buffer_string(&text), cut->after) != 0
                  ? g_strdup(buffer_string(&text))
                  : NULL;
     return true;

@@ -83,7 +83,7 @@ static inline void set_timestamp(const Stored *stored, Cursor *in, Column *colum
     if (G_LIKELY(ticks))
         column_set_number(column, row, ticks);
     else
-        column_set_odd_date(column, row, stored->source->type, &(Moment){0});
+        column_set_unusual_moment(column, row, stored->source->type, &(Moment){0});
 }
 
 // An ENUM is its label's number, from 1, and a SET has a bit for each label. A label that we do

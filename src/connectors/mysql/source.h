@@ -25,8 +25,7 @@ bool my_is_replica(MyConnection *connection, bool *replica, Error **err);
 bool my_check_log(Source *source, Findings *findings, Error **err);
 
 // ranges.c
-bool my_cut(Source *source, const Schema *schema, const char *after, uint64_t rows,
-            uint64_t table_rows, char **bound, Error **err);
+bool my_cut(Source *source, const Schema *schema, const Cut *cut, char **bound, Error **err);
 // Appends FROM and WHERE.
 void my_put_range(Buffer *sql, const MyTable *table, const Range *range);
 // Appends FROM and a WHERE for the keys of these rows.

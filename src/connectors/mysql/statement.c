@@ -1,7 +1,5 @@
 #include "connectors/mysql/statement.h"
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 typedef struct {
     Lexer lexer;
     const char *database;
@@ -246,7 +244,7 @@ static const struct {
 
 Statement statement_parse(Bytes sql, const char *database, uint64_t sql_mode) {
     Statement statement = {STATEMENT_UNKNOWN};
-    Parser parser = {lexer_start(sql, sql_mode), database, &statement, false};
+    Parser parser = {sql_lexer(sql, sql_mode), database, &statement, false};
     if (parser.lexer.kind == TOKEN_END)
         statement.kind = STATEMENT_HARMLESS; // only a comment
     if (accept(&parser, "SET STATEMENT"))
@@ -276,7 +274,7 @@ char *statement_find_cascade(Bytes create_table) {
     static const char *const actions[] = {"ON DELETE CASCADE", "ON DELETE SET NULL",
                                           "ON UPDATE CASCADE", "ON UPDATE SET NULL"};
     g_autofree char *constraint = NULL;
-    for (Lexer lexer = lexer_start(create_table, 0); lexer.kind != TOKEN_END; lexer_next(&lexer)) {
+    for (Lexer lexer = sql_lexer(create_table, 0); lexer.kind != TOKEN_END; lexer_next(&lexer)) {
         if (lexer_accept(&lexer, "CONSTRAINT")) {
             g_free(constraint);
             constraint = lexer_take_name(&lexer);

@@ -1,7 +1,7 @@
 // Tells what a statement in the binlog means for a replica's tables.
 #pragma once
 
-#include "connectors/mysql/lexer.h"
+#include "connectors/mysql/syntax.h"
 #include "model/schema.h"
 
 typedef enum {

@@ -1,6 +1,6 @@
 #include "connectors/mysql/table.h"
 
-#include "connectors/mysql/lexer.h"
+#include "connectors/mysql/syntax.h"
 
 static const struct {
     const char *names;
@@ -98,7 +98,7 @@ MyColumn my_column_parse(const json_t *json) {
         .charset_name = charset ? charset : "binary",
         .field = -1,
     };
-    Lexer lexer = lexer_start(bytes_of(type ? type : ""), 0);
+    Lexer lexer = sql_lexer(bytes_of(type ? type : ""), 0);
     g_autofree char *word = lexer_take_name(&lexer);
     g_autofree char *entry = g_strdup_printf(" %s ", word ? word : "");
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {

@@ -1,24 +1,29 @@
-// MySQL's SQL syntax: tokens on the way in, quoting on the way out.
+// The tokens of SQL that people wrote.
 #pragma once
 
 #include "base/cursor.h"
 
 typedef enum { TOKEN_END, TOKEN_WORD, TOKEN_NAME, TOKEN_STRING, TOKEN_SYMBOL } TokenKind;
 
-// The bits of sql_mode that change how text is read.
-enum { SQL_MODE_ANSI_QUOTES = 1 << 2, SQL_MODE_NO_BACKSLASH_ESCAPES = 1 << 20 };
+// Where a server departs from standard SQL.
+typedef struct {
+    bool mysql_comments; // # begins one, -- needs a blank, and the contents of /*! ... */ count
+    bool backslash_escapes;
+    bool double_quoted_strings;
+} Dialect;
 
-// Holds the current token. Comments are skipped, except the executable /*! ... */ kind, whose
-// contents count. A copy of the struct is a bookmark.
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+// Holds the current token. Comments are skipped. A copy of the struct is a bookmark.
 typedef struct {
     Cursor in;
-    uint64_t sql_mode;
+    Dialect dialect;
     bool in_executable_comment;
     TokenKind kind;
     Bytes text; // with its quotes
 } Lexer;
 
-Lexer lexer_start(Bytes sql, uint64_t sql_mode);
+Lexer lexer_start(Bytes sql, Dialect dialect);
 void lexer_next(Lexer *lexer);
 // Whether the token is this keyword or symbol.
 bool lexer_is(const Lexer *lexer, const char *word);
@@ -31,9 +36,3 @@ bool lexer_seek(Lexer *lexer, const char *words);
 void lexer_put_value(const Lexer *lexer, Buffer *out);
 // Takes an identifier, or returns NULL.
 char *lexer_take_name(Lexer *lexer);
-
-void sql_put_name(Buffer *sql, const char *name);
-// A name as a value, to compare with information_schema's.
-void sql_put_catalog_name(Buffer *sql, const char *name);
-// A literal of exactly these bytes, whatever the sql_mode. `charset` is a name from the catalog.
-void sql_put_literal(Buffer *sql, const char *charset, Bytes value);

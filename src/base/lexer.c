@@ -1,6 +1,4 @@
-#include "connectors/mysql/lexer.h"
-
-#include "base/text.h"
+#include "base/lexer.h"
 
 static bool comes_next(const Cursor *in, const char *text) {
     size_t size = strlen(text);
@@ -16,15 +14,23 @@ static void skip_past(Cursor *in, const char *text) {
         in->at++;
 }
 
-static bool is_word_byte(uint8_t byte) {
-    return g_ascii_isalnum(byte) || byte == '_' || byte == '$' || byte >= 0x80;
+static bool is_word_byte(const Lexer *lexer, uint8_t byte) {
+    return g_ascii_isalnum(byte) || byte == '_' || byte == '$' || byte >= 0x80 ||
+           (byte == '#' && !lexer->dialect.mysql_comments);
+}
+
+static bool begins_line_comment(const Lexer *lexer) {
+    const Cursor *in = &lexer->in;
+    if (!lexer->dialect.mysql_comments)
+        return comes_next(in, "--");
+    return *in->at == '#' || (comes_next(in, "--") && (cursor_left(in) == 2 || in->at[2] <= ' '));
 }
 
 static void skip_blanks(Lexer *lexer) {
     for (Cursor *in = &lexer->in; cursor_left(in);) {
         if (*in->at <= ' ') {
             in->at++;
-        } else if (skip(in, "/*!") || skip(in, "/*M!")) {
+        } else if (lexer->dialect.mysql_comments && (skip(in, "/*!") || skip(in, "/*M!"))) {
             lexer->in_executable_comment = true;
             while (cursor_left(in) && g_ascii_isdigit(*in->at))
                 in->at++;
@@ -32,8 +38,7 @@ static void skip_blanks(Lexer *lexer) {
             lexer->in_executable_comment = false;
         } else if (skip(in, "/*")) {
             skip_past(in, "*/");
-        } else if (*in->at == '#' ||
-                   (comes_next(in, "--") && (cursor_left(in) == 2 || in->at[2] <= ' '))) {
+        } else if (begins_line_comment(lexer)) {
             skip_past(in, "\n");
         } else {
             return;
@@ -42,7 +47,7 @@ static void skip_blanks(Lexer *lexer) {
 }
 
 static bool has_escapes(const Lexer *lexer) {
-    return lexer->kind == TOKEN_STRING && !(lexer->sql_mode & SQL_MODE_NO_BACKSLASH_ESCAPES);
+    return lexer->kind == TOKEN_STRING && lexer->dialect.backslash_escapes;
 }
 
 static void skip_quoted(Lexer *lexer, uint8_t quote) {
@@ -63,12 +68,12 @@ void lexer_next(Lexer *lexer) {
     uint8_t first = cursor_byte(in);
     if (in->at == start) {
         lexer->kind = TOKEN_END;
-    } else if (is_word_byte(first)) {
+    } else if (is_word_byte(lexer, first)) {
         lexer->kind = TOKEN_WORD;
-        while (cursor_left(in) && is_word_byte(*in->at))
+        while (cursor_left(in) && is_word_byte(lexer, *in->at))
             in->at++;
     } else if (first == '`' || first == '"' || first == '\'') {
-        bool name = first == '`' || (first == '"' && lexer->sql_mode & SQL_MODE_ANSI_QUOTES);
+        bool name = first == '`' || (first == '"' && !lexer->dialect.double_quoted_strings);
         lexer->kind = name ? TOKEN_NAME : TOKEN_STRING;
         skip_quoted(lexer, first);
     } else {
@@ -77,8 +82,8 @@ void lexer_next(Lexer *lexer) {
     lexer->text = (Bytes){start, (size_t)(in->at - start)};
 }
 
-Lexer lexer_start(Bytes sql, uint64_t sql_mode) {
-    Lexer lexer = {.in = cursor_over(sql), .sql_mode = sql_mode};
+Lexer lexer_start(Bytes sql, Dialect dialect) {
+    Lexer lexer = {.in = cursor_over(sql), .dialect = dialect};
     lexer_next(&lexer);
     return lexer;
 }
@@ -148,28 +153,4 @@ char *lexer_take_name(Lexer *lexer) {
     lexer_put_value(lexer, &name);
     lexer_next(lexer);
     return bytes_to_string(buffer_bytes(&name));
-}
-
-void sql_put_name(Buffer *sql, const char *name) {
-    buffer_put_byte(sql, '`');
-    for (; *name; name++) {
-        if (*name == '`')
-            buffer_put_byte(sql, '`');
-        buffer_put_byte(sql, *name);
-    }
-    buffer_put_byte(sql, '`');
-}
-
-// In the catalog's own character set: MariaDB then opens only the table that is named.
-void sql_put_catalog_name(Buffer *sql, const char *name) {
-    sql_put_literal(sql, "utf8mb3", bytes_of(name));
-}
-
-void sql_put_literal(Buffer *sql, const char *charset, Bytes value) {
-    buffer_put_byte(sql, '_');
-    for (; g_ascii_isalnum(*charset); charset++)
-        buffer_put_byte(sql, *charset);
-    buffer_put_text(sql, " X'");
-    text_put_hex(sql, value);
-    buffer_put_byte(sql, '\'');
 }
