@@ -34,7 +34,7 @@ endforeach
 
 core_sources = files('src/connectors/registry.c')
 cli_sources = []
-foreach folder : ['base', 'model', 'connectors/clickhouse', 'connectors/mysql', 'job', 'engine', 'cli']
+foreach folder : ['base', 'model', 'connectors/clickhouse', 'connectors/mysql', 'connectors/oracle', 'job', 'engine', 'cli']
     subdir('src' / folder)
 endforeach
 

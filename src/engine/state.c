@@ -89,16 +89,6 @@ static void free_fields(const Saved *field, void *record) {
     }
 }
 
-unsigned table_name_hash(const void *name) {
-    const TableName *table = name;
-    return g_str_hash(table->space) * 31 + g_str_hash(table->name);
-}
-
-int table_name_equal(const void *a, const void *b) {
-    const TableName *left = a, *right = b;
-    return strcmp(left->name, right->name) == 0 && strcmp(left->space, right->space) == 0;
-}
-
 void checkpoint_clear(Checkpoint *checkpoint) {
     g_free(checkpoint->restart);
     g_free(checkpoint->delivered);

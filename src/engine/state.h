@@ -120,5 +120,3 @@ char *state_maker_mark(const State *state, const char *target);
 char *state_shadow_name(const State *state, const char *target);
 
 void checkpoint_clear(Checkpoint *checkpoint);
-unsigned table_name_hash(const void *name);
-int table_name_equal(const void *a, const void *b);

@@ -171,3 +171,13 @@ void table_name_free(TableName *name) {
     g_free(name->name);
     g_free(name);
 }
+
+unsigned table_name_hash(const void *name) {
+    const TableName *table = name;
+    return g_str_hash(table->space) * 31 + g_str_hash(table->name);
+}
+
+int table_name_equal(const void *a, const void *b) {
+    const TableName *left = a, *right = b;
+    return strcmp(left->name, right->name) == 0 && strcmp(left->space, right->space) == 0;
+}

@@ -95,3 +95,6 @@ char *name_from_capitals(const char *name);
 
 TableName *table_name_new(const char *space, const char *name);
 void table_name_free(TableName *name);
+// For GLib's containers.
+unsigned table_name_hash(const void *name);
+int table_name_equal(const void *a, const void *b);
