@@ -50,12 +50,12 @@ _MESSAGES = {
     1298: "conflicting dictionary option",
     1306: "dbms_logmnr.start_logmnr() must be invoked before selecting from v$logmnr_contents",
     1307: "no LogMiner session is currently active",
-    1325: "archive log mode must be enabled to build into the logstream",
     1371: "Complete LogMiner dictionary not found",
     1400: "cannot insert NULL into ({})",
     1403: "no data found",
     1407: "cannot update ({}) to NULL",
     1410: "invalid ROWID",
+    1418: "specified index does not exist",
     1426: "numeric overflow",
     1427: "single-row subquery returns more than one row",
     1430: "column being added already exists in table",
@@ -63,7 +63,6 @@ _MESSAGES = {
     1438: "value larger than specified precision allowed for this column",
     1439: "column to be modified must be empty to change datatype",
     1440: "column to be modified must be empty to decrease precision or scale",
-    1445: "cannot select ROWID from, or sample, a join view without a key-preserved table",
     1465: "invalid hex number",
     1466: "unable to read data - table definition has changed",
     1476: "divisor is equal to zero",
@@ -92,6 +91,7 @@ _MESSAGES = {
     1918: "user '{}' does not exist",
     1920: "user name '{}' conflicts with another user or role name",
     2003: "invalid USERENV parameter",
+    2030: "can only select from fixed tables/views",
     2149: "Specified partition does not exist",
     2248: "invalid option for ALTER SESSION",
     2260: "table can have only one primary key",
@@ -142,7 +142,7 @@ class OraError(Exception):
 
 
 def ora(code: int, *details: object) -> OraError:
-    """Details fill the message's gaps. Spare ones follow it, as hints that Oracle would not give."""
+    """Details fill the message's gaps. Spare ones follow as hints, which Oracle lacks."""
     template = _MESSAGES.get(code, "simulated error")
     gaps = template.count("{}")
     message = template.format(*details[:gaps], *["?"] * (gaps - len(details)))
