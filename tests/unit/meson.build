@@ -1,8 +1,12 @@
 cmocka = dependency('cmocka', include_type: 'system')
 support = static_library(
     'support',
+    'redo_stage.c',
     'support.c',
-    c_args: '-DDATA_FOLDER="@0@"'.format(meson.current_source_dir() / 'data'),
+    c_args: [
+        '-DDATA_FOLDER="@0@"'.format(meson.current_source_dir() / 'data'),
+        '-DSHARED_FOLDER="@0@"'.format(meson.project_source_root() / '../shared/data'),
+    ],
     dependencies: [core, cmocka],
 )
 
@@ -16,6 +20,8 @@ foreach topic : [
     'mysql_positions',
     'mysql_rows',
     'mysql_events',
+    'oracle_redo',
+    'oracle_mining',
     'engine',
 ]
     program = executable(

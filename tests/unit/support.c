@@ -62,6 +62,18 @@ const Bytes *captured(const char *file) {
     return messages;
 }
 
+char **shared_lines(const char *file) {
+    char *text;
+    if (!g_file_get_contents(format("%s/%s", SHARED_FOLDER, file), &text, NULL, NULL)) {
+        print_message("%s/%s is absent\n", SHARED_FOLDER, file);
+        skip();
+    }
+    char **lines = keep(g_strsplit(keep(text), "\n", -1));
+    for (char **line = lines; *line; line++)
+        keep(*line);
+    return lines;
+}
+
 const char *batch_text(const Batch *batch) {
     Buffer out = {0};
     for (size_t row = 0; row < batch->rows; row++) {

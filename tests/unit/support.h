@@ -30,6 +30,8 @@ Bytes unhex(const char *digits);
 const char *hex(Bytes bytes);
 // A file under data/. The list ends with an empty item.
 const Bytes *captured(const char *file);
+// The lines of a file of public data. The test is skipped where that folder is absent.
+char **shared_lines(const char *file);
 // Also clears the buffer.
 const char *drain(Buffer *buffer);
 // "+1|a; -2|NULL". The marks = + < > - stand for each Op in order; ? is an absent cell.

@@ -68,6 +68,9 @@ bool ora_list_threads(OraConnection *connection, LogList *list, Error **err) {
 }
 
 bool ora_fail_pass(const Pass *pass, Error **err) {
+    if (pass->verdict == LOGS_HOLE && !pass->sequence)
+        return FAIL(err, ERROR_RETRY, "Oracle lists no current log of redo thread %u",
+                    pass->thread);
     if (pass->verdict == LOGS_HOLE)
         return FAIL(err, ERROR_RETRY,
                     "Oracle: log %u of redo thread %u is neither online nor archived",

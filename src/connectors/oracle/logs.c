@@ -64,6 +64,7 @@ static const LogFile *first_above(const LogList *list, uint32_t thread, uint64_t
 // Sequences prove that logs follow each other. Their SCNs can leave a gap, after a restart.
 static LogVerdict judge(const LogList *list, const RedoThread *thread, const LogFile *file,
                         uint64_t from, uint32_t *lacking) {
+    *lacking = 0;
     if (!file)
         return LOGS_HOLE;
     const LogFile *before = earlier(list, file);

@@ -44,7 +44,7 @@ typedef enum {
 
 typedef struct {
     LogVerdict verdict;
-    uint32_t thread, sequence; // the log that is lacking
+    uint32_t thread, sequence; // the log that is lacking; 0 for a thread's current one
     GPtrArray *files;          // borrowed from the list
     uint64_t start, end;       // both inclusive
     bool ends_a_log;           // else `end` is as far as the redo goes

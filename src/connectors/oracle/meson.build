@@ -10,6 +10,7 @@ core_sources += files(
     'redo.c',
     'routes.c',
     'stored.c',
+    'syntax.c',
     'table.c',
     'transaction.c',
     'types.c',
@@ -33,7 +34,6 @@ if get_option('oracle').require(meson.get_compiler('c').has_header('dpi.h')).all
         'reader.c',
         'source.c',
         'start.c',
-        'syntax.c',
     )
 else
     core_sources += files('unbuilt.c')
