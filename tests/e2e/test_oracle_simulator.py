@@ -517,3 +517,16 @@ def test_oracle_lob_append_logs_only_the_fragment(session):
     session.append_lob("l", "c", "id = 1", "cd")
     assert session.rows("SELECT c FROM l") == [("abcd",)]
     assert statements(session)[-1] == " buf_c := 'cd';\n dbms_lob.write(loc_c, 2, 3, buf_c);\n"
+
+
+def test_oracle_checks_deferred_keys_at_commit_and_logs_cascades(session):
+    run(
+        session,
+        """CREATE TABLE child (id NUMBER REFERENCES t ON DELETE CASCADE,
+            u NUMBER UNIQUE INITIALLY DEFERRED);
+        INSERT INTO t VALUES (1, 'a'); INSERT INTO child VALUES (1, 1); COMMIT;
+        INSERT INTO child VALUES (1, 1)""",
+    )
+    assert error_of(session.commit) == 2091
+    session.execute("DELETE t")
+    assert mine(session, "operation, table_name")[-2:] == [("DELETE", "T"), ("DELETE", "CHILD")]

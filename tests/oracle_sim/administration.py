@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tests.oracle_sim import formats, relations, values
@@ -245,7 +247,7 @@ def _system_object(owner: str, name: str) -> str:
     return name
 
 
-_STATEMENTS = {
+_STATEMENTS: dict[str, Callable[[Reader, Session], None]] = {
     "COMMIT": _commit,
     "ROLLBACK": _rollback,
     "SAVEPOINT": _savepoint,
@@ -259,5 +261,5 @@ _STATEMENTS = {
     "DROP USER": _drop_user,
     "CREATE ROLE": _create_role,
     "GRANT": _grant,
-    "REVOKE": lambda reader, session: _grant(reader, session, revoke=True),
+    "REVOKE": partial(_grant, revoke=True),
 }

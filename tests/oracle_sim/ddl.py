@@ -105,7 +105,8 @@ def _all_or_nothing(table: Table) -> Iterator[None]:
 
 
 def _create_table(reader: Reader, session: Session, temporary: bool = False) -> None:
-    table = Table(*_new_object(reader, session, "CREATE TABLE"), temporary=temporary)
+    table = Table(*_new_object(reader, session, "CREATE TABLE"))
+    table.temporary = temporary
     _require_free(table, session)
     definer, rows = Definer(reader, table, session), []
     if reader.sees("("):

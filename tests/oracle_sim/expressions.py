@@ -211,7 +211,7 @@ def _connect(parts: list[Evaluate], decisive: bool) -> Evaluate:
         for part in parts:
             truth = part(row)
             if truth is decisive:
-                return decisive
+                return bool(truth)
             if truth is None:
                 outcome = None
         return outcome

@@ -11,7 +11,7 @@ from sqlglot import exp
 from sqlglot.dialects.oracle import Oracle
 from sqlglot.errors import SqlglotError
 from sqlglot.parsers.oracle import OracleParser
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from tests.oracle_sim.errors import ora
 from tests.oracle_sim.lexer import END, RESERVED, Reader, Token
@@ -100,7 +100,10 @@ def _normalized(reader: Reader) -> str:
             out.append(f"'{token.text}',")
         elif token.is_("DELETE") and not reader.sees("FROM"):
             out.append("DELETE FROM")
-        elif not (caller == "XMLSERIALIZE" and token.is_("CONTENT", "DOCUMENT")):
+        elif caller == "XMLSERIALIZE" and previous.is_("("):
+            if not token.is_("CONTENT", "DOCUMENT"):
+                raise ora(936, "CONTENT or DOCUMENT")
+        else:
             out.append(_spelled(previous, token, reader))
         previous = token
     return " ".join(out)

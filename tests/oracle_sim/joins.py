@@ -65,6 +65,8 @@ def compile_from(first: Node, node: Node, scope: Scope) -> Callable[[], Iterator
     _add(steps, first, False, scope)
     for join in node.args.get("joins") or []:
         only(join, "this", "on", "side", "kind")
+        if (join.side or join.kind == "INNER") and not join.args.get("on"):
+            raise ora(933, "JOIN without ON")
         if join.side not in ("", "LEFT"):
             raise ora(3001, f"{join.side} JOIN")
         _add(steps, join.this, bool(join.side), scope)

@@ -24,7 +24,7 @@ _COLUMNS = columns_of(
     SQL_REDO:4000 RS_ID:32 SSN CSF INFO:64 STATUS CLIENT_ID:64 SRC_CON_NAME:384 SRC_CON_ID CON_ID"""
 )
 POSITIONS = {column.name: position for position, column in enumerate(_COLUMNS)}
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(POSITIONS),
     **dict.fromkeys(("SEG_TYPE", "DATA_OBJ#", "DATA_OBJV#", "DATA_OBJD#", "SSN", "CSF"), 0),
     "SEQUENCE#": 1,
@@ -80,7 +80,8 @@ def _describe(record: Record, thread: int, session: Session, mining: Mining) -> 
     if operation == Operation.ROLLBACK and database.zero_rollback_rs_ids:
         address = " 0x000000.00000000.0000 "
     xid = {"XIDUSN": usn, "XIDSLT": slot, "XIDSQN": sequence}
-    row = _DEFAULTS | xid | {f"P{name}": value for name, value in xid.items()}
+    row = dict(_DEFAULTS)
+    row |= xid | {f"P{name}": value for name, value in xid.items()}
     row["XID"] = row["PXID"] = struct.pack("<HHI", usn, slot, sequence)
     row["RBASQN"], row["RBABLK"], row["RBABYTE"] = (int(part, 16) for part in address.split("."))
     unlabelled = operation == Operation.SEL_LOB_LOCATOR and database.release >= (23,)
@@ -142,8 +143,8 @@ def _describe_change(record: Record, session: Session, mining: Mining) -> dict[s
 
 def _continued(row: dict[str, Any], size: int, codec: str) -> list[Row]:
     """Cuts SQL_REDO into pieces of at most `size` bytes, though never inside a character."""
-    text, rows = row["SQL_REDO"] or "", []
-    start = 0
+    text, start = row["SQL_REDO"] or "", 0
+    rows: list[Row] = []
     while True:
         fitting = text[start : start + size].encode(codec, "replace")[:size].decode(codec, "ignore")
         end = start + max(len(fitting), 1)

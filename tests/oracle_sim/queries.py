@@ -46,9 +46,8 @@ def _select(node: Node, scope: Scope) -> tuple[list[Column], Rows]:
         raise ora(923)
     source = joins.compile_from(node.args["from_"].this, node, scope)
     orders = node.args["order"].expressions if node.args.get("order") else []
-    if node.args.get("group") or any(
-        map(aggregates.holds_aggregate, [*node.expressions, *orders, *_having(node)])
-    ):
+    aggregated = any(map(aggregates.holds_aggregate, [*node.expressions, *orders]))
+    if aggregated or node.args.get("group") or node.args.get("having"):
         source = _grouped(source, node, scope)
     outputs = [output for item in node.expressions for output in _outputs(item, scope)]
     columns = [output.type for output in outputs]
@@ -72,10 +71,6 @@ def _select(node: Node, scope: Scope) -> tuple[list[Column], Rows]:
         keys = [Expression(itemgetter(at), outputs[at].type) for at in positions]
         rows = _sorted(rows, keys, orders, len(columns), scope.statement)
     return columns, rows
-
-
-def _having(node: Node) -> list[Node]:
-    return [node.args["having"].this] if node.args.get("having") else []
 
 
 def _outputs(item: Node, scope: Scope) -> list[Expression]:
@@ -117,7 +112,7 @@ def _grouped(source: Rows, node: Node, scope: Scope) -> Rows:
     keys = [scope.statement.key(expressions.value_of(each, scope)).evaluate for each in nodes]
     positions = {scope.position(each.table, each.name) for each in nodes if each.key == "column"}
     grouping = scope.grouping = Grouping(nodes, {at for at in positions if at is not None})
-    tests = [expressions.condition(each, scope) for each in _having(node)]
+    having = node.args.get("having") and expressions.condition(node.args["having"].this, scope)
 
     def rows() -> Iterator[Row]:
         groups: dict[Row, list[Row]] = {} if keys else {(): []}
@@ -126,7 +121,7 @@ def _grouped(source: Rows, node: Node, scope: Scope) -> Rows:
         for members in groups.values():
             first = members[0] if members else (None,) * len(scope.fields)
             row = first + tuple(compute(members) for compute in grouping.aggregates)
-            if all(test(row) for test in tests):
+            if not having or having(row):
                 yield row
 
     return rows
@@ -191,7 +186,10 @@ def _set_operation(node: Node, scope: Scope) -> tuple[list[Column], Rows]:
     columns = [widest(pair, mismatch=1790).named(pair[0].name) for pair in pairs]
     left, right = (_converted(side, columns, statement) for side in sides)
     if node.key == "union":
-        rows: Rows = lambda: itertools.chain(left(), right())  # noqa: E731
+
+        def rows() -> Iterator[Row]:
+            return itertools.chain(left(), right())
+
         return columns, _distinct(rows, columns, statement) if node.args["distinct"] else rows
     key = _row_key(columns, statement)
 

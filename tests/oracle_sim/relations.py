@@ -50,7 +50,7 @@ def resolve(node: Node, scope: Scope) -> Relation:
     if found and container.may(statement.user, "SELECT", found):
         if isinstance(found, View):
             return view_relation(found, statement)
-        return _table(found, node, statement)
+        return _table(container.table(owner, node.name), node, statement)
     if node.db in ("", "SYS"):
         only(node, "this", "db", "alias")
         return _system_view(node.name, bool(node.db), statement)

@@ -41,7 +41,7 @@ class RowRedo:
         self.columns = [column for column in self.numbers if not column.internal]
         self.scalars = [column for column in self.columns if _is_scalar(column.definition)]
         kinds = {column.definition.type for column in self.columns}
-        longest = max(len(each.name.encode()) for each in [table, *self.columns])
+        longest = max(len(name.encode()) for name in [table.name, *(c.name for c in self.columns)])
         self.ignored = table.temporary or "BFILE" in kinds
         self.unsupported = longest > 30 or not kinds.isdisjoint(_UNSUPPORTED_TYPES)
         self.levels = session.database.root.supplemental | session.container.supplemental

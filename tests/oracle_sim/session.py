@@ -52,7 +52,8 @@ class Session:
     def __init__(
         self, database: Instance, user: str, container: Container, service: str, thread: int
     ):
-        self.database, self.container, self.service = database, container, service
+        self.database, self.service = database, service
+        self.container: Container = container
         self.user = self.schema = user
         self.thread = thread
         self.id = next(database.serial_numbers)
