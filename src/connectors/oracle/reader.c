@@ -201,9 +201,9 @@ bool ora_read(Source *source, const Range *range, Batch *batch, BatchSink *sink,
     ora_put_range(&sql, table, range);
     if (ora_read_rows(connection, table, &sql, batch, sink, context, err))
         return true;
-    // Ranges that share a snapshot stand and fall together.
+    // Ranges that share a snapshot stand and fall together, and so do rows without a key.
     if (ora_spoils_snapshot(*err))
-        (*err)->kind = pinned ? ERROR_SCHEMA : ERROR_RETRY;
+        (*err)->kind = pinned || !batch->schema->key_count ? ERROR_SCHEMA : ERROR_RETRY;
     return false;
 }
 
