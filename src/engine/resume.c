@@ -94,25 +94,35 @@ static bool reach_back(Links *links, Error **err) {
     return restart != NULL;
 }
 
-static bool has_table_in(const Run *run, bool followed) {
-    for (size_t i = 0; i < run->tables->len; i++) {
-        if (table_state_follows(((Table *)run->tables->pdata[i])->state) == followed)
+// No open transaction has held the checkpoint back for a table that was not in the last sync.
+static bool has_newcomer(const Run *run, const Plan *plan) {
+    for (size_t i = 0; i < plan->tables->len; i++) {
+        const TableState *table = ((Table *)run->tables->pdata[i])->state;
+        if (((PlannedTable *)plan->tables->pdata[i])->info && !table_state_follows(table) &&
+            table->phase != PHASE_SET_ASIDE && table->phase != PHASE_DROPPED)
             return true;
     }
     return false;
 }
 
-static bool choose_position(Links *links, const char *lost_log, Error **err) {
+static bool follows_any(const Run *run) {
+    for (size_t i = 0; i < run->tables->len; i++) {
+        if (table_state_follows(((Table *)run->tables->pdata[i])->state))
+            return true;
+    }
+    return false;
+}
+
+static bool choose_position(Links *links, bool newcomer, const char *lost_log, Error **err) {
     Run *run = links->run;
     Checkpoint *checkpoint = &run->state->checkpoint;
     const char *from = run->options->from;
     if (!(run->goal = links_log_end(links, err)))
         return false;
-    if (has_table_in(run, true)) {
+    if (follows_any(run)) {
         if (from)
             g_message("the job has a position of its own, so --from is not used");
-        // No open transaction has held the checkpoint back for a table that is new to the job.
-        return !has_table_in(run, false) || reach_back(links, err);
+        return !newcomer || reach_back(links, err);
     }
     run->copies_nothing = from && !checkpoint->restart && !lost_log;
     checkpoint_clear(checkpoint);
@@ -124,19 +134,22 @@ static bool choose_position(Links *links, const char *lost_log, Error **err) {
     return checkpoint->restart && reach_back(links, err) && add_late_tables(links, err);
 }
 
-// The checkpoint is about to move on without the tables that this run leaves out. A log may number
-// a transaction's entries differently without them, so one that was delivered in part comes whole.
-static void leave_others_behind(Run *run, const char *reason) {
+// The checkpoint is about to move on without the tables that this run leaves out. Returns whether
+// the last run had any of them.
+static bool leave_others_behind(Run *run, const char *reason) {
+    bool any = false;
     g_autoptr(GPtrArray) tables = state_tables(run->state);
     for (size_t i = 0; i < tables->len; i++) {
         TableState *table = tables->pdata[i];
         if (g_hash_table_contains(run->tables_by_name, &table->source))
             continue;
-        if (table->phase != PHASE_COPIED && g_strcmp0(table->reason, reason) != 0)
-            run->state->checkpoint.ordinal = 0;
-        if (table_state_follows(table))
-            table_state_leave(table, PHASE_STALE, reason);
+        if (table->phase == PHASE_COPIED || table->phase == PHASE_DROPPED ||
+            g_strcmp0(table->reason, reason) == 0)
+            continue;
+        table_state_leave(table, PHASE_STALE, reason);
+        any = true;
     }
+    return any;
 }
 
 bool resume_run(Links *links, const Plan *plan, const char *lost_log, Error **err) {
@@ -159,10 +172,15 @@ bool resume_run(Links *links, const Plan *plan, const char *lost_log, Error **er
 
     if (run->options->follow) {
         state->unfinished_copy = 0;
+        bool newcomer = has_newcomer(run, plan);
         if (!resume_tables(links, plan, lost_log, err))
             return false;
-        leave_others_behind(run, "a run left it out");
-        return choose_position(links, lost_log, err);
+        // Such a log numbers only the job's entries, so a transaction delivered in part comes
+        // whole.
+        if ((leave_others_behind(run, "a run left it out") || newcomer) &&
+            links->source->ops->reach_back)
+            state->checkpoint.ordinal = 0;
+        return choose_position(links, newcomer, lost_log, err);
     }
     if (!run->options->schema_only)
         resume_copy(run, plan);

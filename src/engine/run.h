@@ -8,6 +8,7 @@
 // a server while it holds it.
 #pragma once
 
+#include "base/lock.h"
 #include "engine/engine.h"
 #include "engine/round.h"
 
@@ -84,8 +85,7 @@ Run *run_new(Job *job, const RunOptions *options, State *state, const char *defa
 void run_free(Run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
-#define RUN_LOCKED(run)                                                                            \
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&(run)->mutex)
+#define RUN_LOCKED(run) LOCKED(&(run)->mutex)
 
 // These take the mutex themselves.
 void run_fail_take(Run *run, Error *error);

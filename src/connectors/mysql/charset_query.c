@@ -1,4 +1,5 @@
 // Asks the server what each code of a character set means, once for each process.
+#include "base/lock.h"
 #include "connectors/mysql/source.h"
 
 // The codes to ask about: for each of their bytes, its least and greatest value.
@@ -64,7 +65,7 @@ static Charset *learn(MyConnection *connection, const char *name, Error **err) {
 static const Charset *charset_named(MyConnection *connection, const char *name, Error **err) {
     static GMutex mutex;
     static GHashTable *known;
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&mutex);
+    LOCKED(&mutex);
     if (!known)
         known = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *key = g_strconcat(connection->base.version, " ", name, NULL);

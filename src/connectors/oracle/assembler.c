@@ -189,14 +189,15 @@ static char *cause_of(Bytes sql) {
 
 // A statement's own names are those of its day. LogMiner's may be of today.
 static bool add_ddl(Assembler *assembler, const MinedRow *row, Error **err) {
-    g_autofree char *owner = bytes_to_string(row->owner), *name = bytes_to_string(row->table);
+    g_autofree char *owner = bytes_to_string(row->owner);
     g_auto(Ddl) ddl = ddl_parse(row->text, owner);
     bool internal = row->info.size >= strlen("INTERNAL") &&
                     memcmp(row->info.data, "INTERNAL", strlen("INTERNAL")) == 0;
     if (internal && ddl.kind != NOTICE_TRUNCATED)
         return true;
-    if (ddl.unknown && *owner && *name)
-        g_ptr_array_add(ddl.tables, table_name_new(owner, name));
+    const Route *route = ddl.unknown ? routes_find(assembler->routes, row) : NULL;
+    if (route && route->table)
+        g_ptr_array_add(ddl.tables, table_name_new(route->name.space, route->name.name));
     g_autofree char *cause = cause_of(row->text);
     LogSink *sink = assembler->sink;
     for (size_t i = 0; i < ddl.tables->len; i++) {

@@ -126,7 +126,7 @@ static const struct {
      on_object},
     {"SELECT TABLE_NAME, NUM_ROWS, AVG_ROW_LEN, IOT_TYPE, ROW_MOVEMENT, LOGGING, EXTERNAL FROM "
      "ALL_TABLES",
-     "OWNER", "TABLE_NAME", "AND " HOLDS_ROWS, on_table},
+     "OWNER", "TABLE_NAME", "AND " OF_USERS " AND " HOLDS_ROWS, on_table},
     {"SELECT TABLE_NAME, COLUMN_NAME, DATA_TYPE, DATA_LENGTH, CHAR_LENGTH, DATA_PRECISION, "
      "DATA_SCALE, NULLABLE, SEGMENT_COLUMN_ID, USER_GENERATED, IDENTITY_COLUMN, DEFAULT_LENGTH "
      "FROM ALL_TAB_COLS",
@@ -149,14 +149,15 @@ static const struct {
      on_log_group},
 };
 
-static bool ask(OraConnection *connection, Survey *surveys, size_t count, Error **err) {
+static bool ask(OraConnection *connection, const char *owner, Survey *surveys, size_t count,
+                Error **err) {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < count; i++)
         g_hash_table_insert(by_name, surveys[i].info->schema->table.name, &surveys[i]);
     for (size_t q = 0; q < G_N_ELEMENTS(questions); q++) {
         g_auto(Sql) sql = sql_new(questions[q].select);
         buffer_printf(&sql.text, " WHERE %s = ", questions[q].owner);
-        sql_bind(&sql, surveys->info->schema->table.space);
+        sql_bind(&sql, owner);
         buffer_printf(&sql.text, " AND %s IN (", questions[q].name);
         for (size_t i = 0; i < count; i++) {
             sql_add(&sql, i ? ", " : "");
@@ -286,7 +287,7 @@ static bool describe_some(OraConnection *connection, const GPtrArray *tables, GP
         info->unique_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
         surveys[count] = (Survey){.info = info, .unique_keys = json_object()};
     }
-    bool answered = ask(connection, surveys, count, err);
+    bool answered = ask(connection, names[0]->space, surveys, count, err);
     for (size_t i = 0; i < count; i++) {
         g_ptr_array_add(infos, conclude(&surveys[i], connection->facts));
         json_decref(surveys[i].unique_keys);

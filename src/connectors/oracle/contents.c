@@ -54,7 +54,7 @@ static void put_operations(Sql *sql, const Filter *filter) {
                   " WHERE (OPERATION_CODE IN (%s5, 7, 34, 36) OR STATUS IN (1291, 1343) OR "
                   "((OPERATION_CODE IN (1, 2, 3, 9, 10, 11, 28, 29, 68, 70, 91, 92, 255) OR "
                   "(OPERATION_CODE = 0 AND ROW_ID NOT LIKE '%%AAAAAAAAAAAA')) "
-                  "AND SEG_OWNER NOT IN ('SYS', 'SYSTEM', 'AUDSYS')",
+                  "AND NVL(SEG_OWNER, 'UNKNOWN') NOT IN ('SYS', 'SYSTEM', 'AUDSYS')",
                   filter->with_starts ? "6, " : "");
     for (size_t i = 0; i < filter->unwanted->len; i++) {
         const TableName *table = filter->unwanted->pdata[i];

@@ -75,15 +75,14 @@ static bool set_cell(RedoDecoder *decoder, const OraColumn *source, const Litera
 static const Literal *value_of(const Redo *change, const OraColumn *column, size_t index,
                                bool after) {
     static const Literal unknown = {LITERAL_UNKNOWN};
-    if (!column->in_key && (change->doubtful || change->kind == REDO_LOCATOR))
+    // The redo has at most a marker for these.
+    bool unlogged = !column->stored || column->kind == ORA_XML || column->extended;
+    if (!column->in_key && (unlogged || change->doubtful || change->kind == REDO_LOCATOR))
         return &unknown;
-    if (after && change->set[index].kind != LITERAL_MISSING) {
-        // The redo has only a marker for XML and for a long extended string.
-        bool is_marker = column->kind == ORA_XML || (column->extended && !column->in_key);
-        return is_marker ? &unknown : &change->set[index];
-    }
+    if (after && change->set[index].kind != LITERAL_MISSING)
+        return &change->set[index];
     const Literal *old = &change->where[index];
-    bool unstored = column->backfilled || column->extended || ora_is_lob(column->kind);
+    bool unstored = column->backfilled || ora_is_lob(column->kind);
     return unstored && old->kind == LITERAL_NULL ? &unknown : old;
 }
 

@@ -1,5 +1,6 @@
 #include "connectors/oracle/driver.h"
 
+#include "base/lock.h"
 #include "connectors/oracle/errors.h"
 
 #include <dlfcn.h>
@@ -46,7 +47,7 @@ static bool create_context(const char *settings_folder, Error **err) {
 
 bool odpi_load(const char *settings_folder, Error **err) {
     static GMutex mutex;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    LOCKED(&mutex);
     return odpi.context || (find_functions(err) && create_context(settings_folder, err));
 }
 

@@ -41,7 +41,7 @@ typedef struct {
     MinedOperation operation;
     unsigned status;
     bool undoes;    // ROLLBACK = 1
-    bool continued; // its pass left out what earlier passes had read
+    bool continued; // its pass left out what an earlier one had read of the same log
     bool repeated;  // it has no address, and an earlier pass may have read it
     uint32_t object;
     int64_t unix_seconds;

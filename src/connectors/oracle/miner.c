@@ -1,5 +1,6 @@
 #include "connectors/oracle/miner.h"
 
+#include "base/lock.h"
 #include "connectors/oracle/contents.h"
 
 #include <sys/eventfd.h>
@@ -33,6 +34,7 @@ struct Miner {
     bool closing;
 
     bool in_root, adds_files;
+    bool in_mid_log; // where the last pass ended
     uint64_t incarnation, from, starts_until;
     Marks seen;          // by the passes that have ended
     Marks reaching;      // those, and the one in progress
@@ -55,7 +57,7 @@ void chunk_free(Chunk *chunk) {
 }
 
 static bool hand_over(Miner *miner, Error **err) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&miner->mutex);
+    LOCKED(&miner->mutex);
     while (miner->waiting.length >= MOST_WAITING_CHUNKS && !miner->closing)
         g_cond_wait(&miner->changed, &miner->mutex);
     g_queue_push_tail(&miner->waiting, miner->chunk);
@@ -65,7 +67,7 @@ static bool hand_over(Miner *miner, Error **err) {
 }
 
 static bool rest(Miner *miner, gint64 time, Error **err) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&miner->mutex);
+    LOCKED(&miner->mutex);
     gint64 until = g_get_monotonic_time() + time;
     while (!miner->closing && g_cond_wait_until(&miner->changed, &miner->mutex, until))
         ;
@@ -110,9 +112,9 @@ static bool send_rows(Miner *miner, Contents *contents, Error **err) {
         if (trail.count <= miner->sent.count)
             continue;
         miner->sent = trail;
-        row.continued = miner->seen.count > 0;
+        row.continued = miner->in_mid_log;
         row.repeated =
-            !row.place.address && row.continued && row.place.scn <= miner->seen.marks[0].scn;
+            !row.place.address && miner->seen.count && row.place.scn <= miner->seen.marks[0].scn;
         if (row.place.address)
             marks_extend(&miner->reaching, &row.place);
         if (!send_row(miner, &row, err))
@@ -176,7 +178,7 @@ static bool end_pass(Miner *miner, const Pass *pass, Error **err) {
     miner->from = MAX(miner->from, pass->end - !pass->ends_a_log);
     Chunk *chunk = miner->chunk;
     chunk->ends_pass = true;
-    chunk->caught_up = !pass->ends_a_log;
+    chunk->caught_up = miner->in_mid_log = !pass->ends_a_log;
     chunk->through = pass->end;
     chunk->from = miner->from;
     return hand_over(miner, err);
@@ -218,7 +220,7 @@ static Attempt attempt_pass(Miner *miner, Error **err) {
 }
 
 static void note_unwanted(Miner *miner) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&miner->mutex);
+    LOCKED(&miner->mutex);
     while (miner->unwanted->len < miner->ignored->len)
         g_ptr_array_add(miner->unwanted, miner->ignored->pdata[miner->unwanted->len]);
 }
@@ -307,7 +309,7 @@ int miner_fd(const Miner *miner) {
 }
 
 Chunk *miner_take(Miner *miner) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&miner->mutex);
+    LOCKED(&miner->mutex);
     Chunk *chunk = g_queue_pop_head(&miner->waiting);
     if (miner->waiting.length == 0)
         eventfd_read(miner->fd, &(eventfd_t){0});
@@ -316,7 +318,7 @@ Chunk *miner_take(Miner *miner) {
 }
 
 void miner_ignore(Miner *miner, const TableName *table) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&miner->mutex);
+    LOCKED(&miner->mutex);
     if (miner->ignored->len < MOST_IGNORED_TABLES &&
         !g_ptr_array_find_with_equal_func(miner->ignored, table, table_name_equal, NULL))
         g_ptr_array_add(miner->ignored, table_name_new(table->space, table->name));

@@ -48,11 +48,11 @@ bool ora_fail_pass(const Pass *pass, Error **err);
 // start.c
 char *ora_log_end(Source *source, Error **err);
 char *ora_parse_position(Source *source, const char *text, Error **err);
-char *ora_reach_back(Source *source, const char *position, Error **err);
+char *ora_reach_back(Source *source, const char *text, Error **err);
 
 // log.c
 Log *ora_log_open(Source *source, const char *job_id, const char *text, LogSink *sink, Error **err);
-bool ora_log_read(Log *log, int timeout_ms, int wake_fd, Error **err);
+bool ora_log_read(Log *base, int timeout_ms, int wake_fd, Error **err);
 char *ora_log_position(const Log *log);
-bool ora_log_reached(const Log *log, const char *position);
-void ora_log_close(Log *log);
+bool ora_log_reached(const Log *log, const char *text);
+void ora_log_close(Log *base);

@@ -28,7 +28,8 @@ static bool set_number(Column *column, size_t row, Type type, Bytes bytes) {
 
 // Big-endian, and changed so that the bytes sort as the numbers do.
 static bool set_float(Column *column, size_t row, Cursor in) {
-    uint64_t bits = cursor_be(&in, column->width), top = (uint64_t)1 << (8 * column->width - 1);
+    uint64_t bits = cursor_be(&in, column->width),
+             top = (uint64_t)1 << (column->width == sizeof(float) ? 31 : 63);
     column_set_number(column, row, bits & top ? bits ^ top : ~bits);
     return !in.overrun && !cursor_left(&in);
 }

@@ -197,7 +197,7 @@ bool mined_transaction_add(MinedTransaction *transaction, LogSink *sink, const R
         return add_lob_change(transaction, sink, route, row, err);
     if (group->table != route->table || !has_real_row_id(row))
         return true;
-    group->head = head_of(route, row);
+    memcpy(group->head.row_id, row->row_id.data, ROW_ID_SIZE);
     return close_group(transaction, sink, err);
 }
 
