@@ -29,8 +29,8 @@ static bool log_in(OraConnection *connection, const Endpoint *endpoint, Error **
     g_autofree char *address = ora_connect_string(endpoint, err);
     if (!address || !odpi_load(connection->settings->tns_admin, err))
         return false;
-    dpiCommonCreateParams common;
-    dpiConnCreateParams login;
+    dpiCommonCreateParams common = {0};
+    dpiConnCreateParams login = {0};
     odpi.Context_initCommonCreateParams(odpi.context, &common);
     odpi.Context_initConnCreateParams(odpi.context, &login);
     common.createMode = DPI_MODE_CREATE_THREADED;

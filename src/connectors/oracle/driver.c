@@ -35,8 +35,8 @@ static bool create_context(const char *settings_folder, Error **err) {
                                          .defaultEncoding = "UTF-8",
                                          .oracleClientConfigDir = settings_folder};
     dpiErrorInfo error;
-    if (odpi.Context_createWithParams(DPI_MAJOR_VERSION, 0, &parameters, &odpi.context, &error) ==
-        DPI_SUCCESS)
+    if (odpi.Context_createWithParams(DPI_MAJOR_VERSION, DPI_MINOR_VERSION, &parameters,
+                                      &odpi.context, &error) == DPI_SUCCESS)
         return true;
     odpi.context = NULL;
     error_set(err, ERROR_CONFIG, "Oracle's client library cannot be loaded: %.*s",
