@@ -5,7 +5,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 VENV := $(TAILRACE_CACHE)/venv/bin
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all sanitize test unit e2e lint format demo bench servers clean
+.PHONY: all sanitize stand-in test unit e2e lint format demo demo-oracle bench servers clean
 
 all:
 	@scripts/install build --optional odpic
@@ -18,6 +18,10 @@ sanitize:
 	    meson setup build/sanitize -Db_sanitize=address,undefined -Dunit_tests=true
 	@meson compile -C build/sanitize
 
+# In place of Oracle's client library.
+stand-in: all
+	@meson compile -C build clntsh
+
 # ONLY=word picks tests by name and leaves out the linters.
 test:
 	@$(if $(ONLY),,$(MAKE) lint)
@@ -28,10 +32,10 @@ unit: sanitize
 	@scripts/unit-tests build/sanitize '$(ONLY)'
 
 # pytest exits 5 when the word matches nothing, which is fine if it names a unit test.
-e2e: all sanitize
+e2e: stand-in sanitize
 	@scripts/install python mariadb openssl time --optional clickhouse mysql-8.0 mysql-9.6
 	@TAILRACE=build/sanitize/tailrace TAILRACE_RELEASE=build/tailrace \
-	    $(VENV)/pytest $(if $(ONLY),-k '$(ONLY)',--numprocesses=3) $(ARGS) || \
+	    $(VENV)/pytest --numprocesses=3 $(if $(ONLY),-k '$(ONLY)') $(ARGS) || \
 	    { test $$? = 5 && meson test -C build/sanitize --no-rebuild --list | grep -qiF '$(ONLY)'; }
 
 lint: sanitize
@@ -45,6 +49,10 @@ format:
 demo: all
 	@scripts/install python mariadb clickhouse
 	@$(VENV)/python -m demo
+
+demo-oracle: stand-in
+	@scripts/install python odpic clickhouse
+	@$(VENV)/python -m demo.oracle
 
 bench: all
 	@scripts/install python clickhouse mysql-9.6 curl time --optional peers

@@ -1,1 +1,1 @@
-"""Syncs a small shop from a throwaway MariaDB into a throwaway ClickHouse."""
+"""Demos that sync from a throwaway source into a throwaway ClickHouse."""

@@ -2,17 +2,24 @@
 
 import itertools
 import os
+import secrets
 from contextlib import ExitStack
 from functools import cache
 
 import pytest
 
-pytest.register_assert_rewrite("tests.e2e.route")
+pytest.register_assert_rewrite(
+    "tests.e2e.route", "tests.e2e.oracle_route", "tests.e2e.oracle_grammar"
+)
 
+from tests.e2e.oracle_grammar import check_grammar  # noqa: E402
+from tests.e2e.oracle_route import OracleRoute  # noqa: E402
 from tests.e2e.route import Route  # noqa: E402
 from tests.harness.certificates import Certificates  # noqa: E402
 from tests.harness.clickhouse import ClickHouseServer  # noqa: E402
 from tests.harness.mysql_server import KINDS, MySQLServer  # noqa: E402
+from tests.harness.oracle import REAL_ORACLE  # noqa: E402
+from tests.harness.oracle_server import RealOracle, SimulatedOracle  # noqa: E402
 from tests.harness.paths import NotInstalledError  # noqa: E402
 
 _database_numbers = itertools.count(1)
@@ -130,3 +137,45 @@ def deliver(request, route):
         return route.through_log(changes, may_rebuild=may_rebuild, **how)
 
     return run
+
+
+@pytest.fixture
+def make_oracle_route(shared_clickhouse, stack, tmp_path):
+    def make(server, schema):
+        resources = ExitStack()
+        target = shared_clickhouse.client.using(f"db{next(_database_numbers)}").recreate()
+        stack.callback(target.drop)
+        route = OracleRoute(server, schema, target, tmp_path, resources)
+        stack.callback(_check_runs, route)
+        stack.enter_context(resources)
+        return route
+
+    return make
+
+
+@pytest.fixture
+def simulate(make_oracle_route, stack):
+    """Makes a route from a simulated Oracle with these options, and checks all SQL sent to it."""
+    if REAL_ORACLE:
+        pytest.skip("this test needs the simulated Oracle")
+
+    def make(**options):
+        server = stack.enter_context(SimulatedOracle(**options))
+        stack.callback(lambda: check_grammar(server.readers_statements()))
+        return make_oracle_route(server, "SALES")
+
+    return make
+
+
+@pytest.fixture
+def simulated(simulate):
+    """A route from a database without containers, which the test can make misbehave."""
+    return simulate()
+
+
+@pytest.fixture
+def oracle(request, make_oracle_route):
+    """A route from a PDB: of the real server if one is named, and else of a simulated one."""
+    if REAL_ORACLE:
+        return make_oracle_route(RealOracle(), f"TAILRACE_{secrets.token_hex(6).upper()}")
+    return request.getfixturevalue("simulate")(cdb=True)

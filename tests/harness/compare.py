@@ -20,7 +20,7 @@ Row = tuple[object, ...]
 _ZERO_MONTH_OR_DAY = re.compile(rb"\d{4}-(00-\d\d|\d\d-00)")
 
 
-def _moment(text: bytes) -> bytes:
+def without_trailing_zeros(text: bytes) -> bytes:
     return text.rstrip(b"0").rstrip(b".") if b"." in text else text
 
 
@@ -39,7 +39,7 @@ _READINGS = {
         # As text, a FLOAT has only six digits.
         "float double": _Reading("CAST({} AS DOUBLE)", "toFloat64({})", float),
         "decimal": _Reading(parse=lambda text: Decimal(text.decode())),
-        "date datetime timestamp": _Reading(parse=_moment),
+        "date datetime timestamp": _Reading(parse=without_trailing_zeros),
     }.items()
     for name in names.split()
 }
@@ -52,7 +52,7 @@ def _source_cells(source: MySQL, table: str, expressions: list[str]) -> Iterator
         yield from cursor.fetchall()
 
 
-def _target_cells(target: ClickHouse, table: str, expressions: list[str]) -> Iterator[Cells]:
+def target_cells(target: ClickHouse, table: str, expressions: list[str]) -> Iterator[Cells]:
     selected = ", ".join(f"hex(toString({expression}))" for expression in expressions)
     # As a setting, FINAL applies to the engines that have it and spares a plain MergeTree.
     body = target.run(f"SELECT {selected} FROM {clickhouse.quote_name(table)}", final=1)
@@ -64,7 +64,8 @@ def _parsed(cells: Cells, readings: list[_Reading], *, zero_dates_are_null: bool
     def parse(cell: bytes | None, reading: _Reading) -> object:
         if cell is None:
             return None
-        if zero_dates_are_null and reading.parse is _moment and _ZERO_MONTH_OR_DAY.match(cell):
+        is_moment = reading.parse is without_trailing_zeros
+        if zero_dates_are_null and is_moment and _ZERO_MONTH_OR_DAY.match(cell):
             return None
         return reading.parse(cell)
 
@@ -98,6 +99,16 @@ def _explain(columns: list[str], missing: list[Row], extra: list[Row]) -> Iterat
         yield f"extra {_show(row)}"
 
 
+def describe_difference(
+    table: str, columns: list[str], wanted: Counter[Row], found: Counter[Row]
+) -> str:
+    if wanted == found:
+        return ""
+    missing, extra = list((wanted - found).elements()), list((found - wanted).elements())
+    summary = f"{table}: {len(missing)} of {wanted.total()} rows lacking, {len(extra)} too many"
+    return "\n  ".join([summary, *list(_explain(columns, missing, extra))[:12]])
+
+
 def differences(
     source: MySQL,
     target: ClickHouse,
@@ -122,12 +133,8 @@ def differences(
     try:
         found = Counter(
             _parsed(cells, readings, zero_dates_are_null=False)
-            for cells in _target_cells(target, target_table or table, target_sql)
+            for cells in target_cells(target, target_table or table, target_sql)
         )
     except clickhouse.ClickHouseError as error:
         return f"{table}: {error}"
-    if wanted == found:
-        return ""
-    missing, extra = list((wanted - found).elements()), list((found - wanted).elements())
-    summary = f"{table}: {len(missing)} of {wanted.total()} rows lacking, {len(extra)} too many"
-    return "\n  ".join([summary, *list(_explain(names, missing, extra))[:12]])
+    return describe_difference(table, names, wanted, found)

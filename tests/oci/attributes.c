@@ -9,7 +9,6 @@ enum {
     HANDLE_BIND = 5,
     HANDLE_DEFINE = 6,
     HANDLE_COLUMN = 7,
-    CHARSET_UTF8 = 873,
 };
 
 enum {

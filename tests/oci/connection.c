@@ -44,7 +44,7 @@ static bool send_fields(Server *server, const Fields *fields) {
         if (length > 0)
             g_byte_array_append(message, g_bytes_get_data(field, NULL), length);
     }
-    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&server->sending);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&server->sending);
     for (size_t done = 0; done < message->len;) {
         ssize_t sent =
             send(server->socket, message->data + done, message->len - done, MSG_NOSIGNAL);
@@ -107,7 +107,7 @@ static int lose(Server *server, OciError *error, int code, const char *text) {
 
 int service_call(Service *service, const Fields *request, Fields **reply, OciError *error) {
     Server *server = service->server;
-    g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&server->calling);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&server->calling);
     if (!g_atomic_int_get(&server->alive))
         return oci_fail(error, 3114, "not connected to ORACLE");
     bool sent = send_fields(server, request);
@@ -161,7 +161,7 @@ int OCISessionBegin(Service *service, OciError *error, Session *session, uint32_
     fields_add_text(request, service->server->descriptor);
     fields_add_text(request, session->user);
     fields_add_text(request, session->password);
-    if (service_call(service, request, &reply, error) != OCI_SUCCESS)
+    if (service_call(service, request, &reply, error) != OCI_SUCCESS || !reply)
         return OCI_ERROR;
     service->server->version = fields_number(reply, 0);
     service->server->release = fields_text(reply, 1);

@@ -5,6 +5,36 @@
 #include <stdio.h>
 #include <unistd.h>
 
+typedef struct {
+    const void *parent;
+    void *handle;
+    GDestroyNotify destroy;
+} Owned;
+
+static GMutex owned_mutex;
+static GSList *all_owned;
+
+void *handle_adopt(const void *parent, void *handle, GDestroyNotify destroy) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&owned_mutex);
+    Owned *owned = g_memdup2(&(Owned){parent, handle, destroy}, sizeof(Owned));
+    all_owned = g_slist_prepend(all_owned, owned);
+    return handle;
+}
+
+void handle_free(void *handle) {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&owned_mutex);
+    for (GSList **link = &all_owned; *link;) {
+        Owned *owned = (*link)->data;
+        if (owned->handle != handle && owned->parent != handle) {
+            link = &(*link)->next;
+            continue;
+        }
+        *link = g_slist_delete_link(*link, *link);
+        owned->destroy(owned->handle);
+        g_free(owned);
+    }
+}
+
 int oci_fail(OciError *error, int code, const char *text) {
     error->code = code;
     snprintf(error->message, sizeof error->message, "ORA-%05d: %s\n", code, text);
@@ -30,8 +60,13 @@ void OCIClientVersion(int *major, int *minor, int *update, int *patch, int *port
 int OCIEnvNlsCreate(void **environment, uint32_t mode, void *context, void *allocate,
                     void *reallocate, void *release, size_t extra, void **memory, uint16_t charset,
                     uint16_t national_charset) {
-    *environment = g_malloc0(1);
+    *environment = handle_adopt(NULL, g_malloc0(1), g_free);
     return OCI_SUCCESS;
+}
+
+uint16_t OCINlsCharSetNameToId(void *environment, const char *name) {
+    bool known = !g_ascii_strcasecmp(name, "AL32UTF8") || !g_ascii_strcasecmp(name, "UTF-8");
+    return known ? CHARSET_UTF8 : 0;
 }
 
 // ODPI-C asks only for the longest character, and the stand-in speaks only UTF-8.
@@ -40,41 +75,39 @@ int OCINlsNumericInfoGet(void *environment, OciError *error, int32_t *value, uin
     return OCI_SUCCESS;
 }
 
+static void free_session(void *handle) {
+    Session *session = handle;
+    g_free(session->user);
+    g_free(session->password);
+    g_free(session);
+}
+
+static void free_server(void *handle) {
+    Server *server = handle;
+    if (server->socket >= 0)
+        close(server->socket);
+    g_free(server->descriptor);
+    g_free(server->release);
+    g_free(server);
+}
+
 int OCIHandleAlloc(const void *parent, void **handle, uint32_t type, size_t extra, void **memory) {
-    switch (type) {
-    case HANDLE_ERROR:
-        *handle = g_new0(OciError, 1);
-        return OCI_SUCCESS;
-    case HANDLE_SERVICE:
-        *handle = g_new0(Service, 1);
-        return OCI_SUCCESS;
-    case HANDLE_SESSION:
-        *handle = g_new0(Session, 1);
-        return OCI_SUCCESS;
-    case HANDLE_SERVER: {
-        Server *server = g_new0(Server, 1);
-        server->socket = -1;
-        *handle = server;
-        return OCI_SUCCESS;
-    }
-    default:
+    if (type == HANDLE_ERROR)
+        *handle = handle_adopt(parent, g_new0(OciError, 1), g_free);
+    else if (type == HANDLE_SERVICE)
+        *handle = handle_adopt(parent, g_memdup2(&(Service){parent}, sizeof(Service)), g_free);
+    else if (type == HANDLE_SESSION)
+        *handle = handle_adopt(parent, g_new0(Session, 1), free_session);
+    else if (type == HANDLE_SERVER)
+        *handle =
+            handle_adopt(parent, g_memdup2(&(Server){.socket = -1}, sizeof(Server)), free_server);
+    else
         return OCI_ERROR;
-    }
+    return OCI_SUCCESS;
 }
 
 int OCIHandleFree(void *handle, uint32_t type) {
-    if (type == HANDLE_SESSION) {
-        Session *session = handle;
-        g_free(session->user);
-        g_free(session->password);
-    } else if (type == HANDLE_SERVER) {
-        Server *server = handle;
-        if (server->socket >= 0)
-            close(server->socket);
-        g_free(server->descriptor);
-        g_free(server->release);
-    }
-    g_free(handle);
+    handle_free(handle);
     return OCI_SUCCESS;
 }
 

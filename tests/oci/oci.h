@@ -24,6 +24,7 @@ enum {
 };
 
 enum {
+    CHARSET_UTF8 = 873,
     STATEMENT_SELECT = 1,
 };
 
@@ -53,6 +54,7 @@ typedef struct {
 } Session;
 
 typedef struct {
+    const void *environment;
     Server *server;
     Session *session;
     uint32_t call_timeout;
@@ -107,6 +109,10 @@ typedef struct {
     uint32_t rows_fetched;
     uint64_t row_count;
 } Statement;
+
+// A handle is freed with its parent at the latest, which ODPI-C relies on after an error.
+void *handle_adopt(const void *parent, void *handle, GDestroyNotify destroy);
+void handle_free(void *handle);
 
 // Returns OCI_ERROR.
 int oci_fail(OciError *error, int code, const char *text);

@@ -42,6 +42,16 @@ static void free_bind(void *bind) {
     g_free(bind);
 }
 
+static void free_statement(void *handle) {
+    Statement *statement = handle;
+    for (uint32_t i = 0; i < statement->column_count; i++)
+        g_free(statement->columns[i].name);
+    g_free(statement->columns);
+    g_ptr_array_unref(statement->binds);
+    g_bytes_unref(statement->sql);
+    g_free(statement);
+}
+
 int OCIStmtPrepare2(Service *service, Statement **prepared, OciError *error, const char *sql,
                     uint32_t length, const char *key, uint32_t key_length, uint32_t language,
                     uint32_t mode) {
@@ -53,7 +63,7 @@ int OCIStmtPrepare2(Service *service, Statement **prepared, OciError *error, con
     statement->type = type_of(sql, length);
     statement->cursor = g_atomic_int_add(&service->server->cursors, 1);
     statement->binds = g_ptr_array_new_with_free_func(free_bind);
-    *prepared = statement;
+    *prepared = handle_adopt(service->environment, statement, free_statement);
     return OCI_SUCCESS;
 }
 
@@ -62,12 +72,7 @@ int OCIStmtRelease(Statement *statement, OciError *error, const char *key, uint3
     g_autoptr(Fields) request = fields_new("close");
     fields_add_number(request, statement->cursor);
     service_tell(statement->service, request);
-    for (uint32_t i = 0; i < statement->column_count; i++)
-        g_free(statement->columns[i].name);
-    g_free(statement->columns);
-    g_ptr_array_unref(statement->binds);
-    g_bytes_unref(statement->sql);
-    g_free(statement);
+    handle_free(statement);
     return OCI_SUCCESS;
 }
 
