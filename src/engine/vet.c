@@ -147,9 +147,7 @@ static Schema *shape(const Candidate *candidate, Findings *findings) {
     g_autofree Choice *choices = g_new0(Choice, source->field_count);
     choose_columns(candidate, choices, findings);
     g_autoptr(GArray) key = choose_key(candidate, choices, findings);
-    Schema *schema = schema_new(&source->table);
-    schema->native = json_incref(source->native);
-    schema->keys_cross = source->keys_cross;
+    Schema *schema = schema_new_like(source);
     add_fields(schema, source, choices, findings);
     add_remarks(candidate, choices, findings);
     for (size_t i = 0; i < key->len; i++)

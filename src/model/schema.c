@@ -27,6 +27,15 @@ Schema *schema_new(const TableName *table) {
     return schema;
 }
 
+Schema *schema_new_like(const Schema *schema) {
+    Schema *like = schema_new(&schema->table);
+    like->keys_cross = schema->keys_cross;
+    like->query = g_strdup(schema->query);
+    like->filter = g_strdup(schema->filter);
+    like->native = json_incref(schema->native);
+    return like;
+}
+
 Schema *schema_ref(const Schema *schema) {
     return g_atomic_rc_box_acquire((Schema *)schema);
 }
@@ -42,6 +51,8 @@ static void schema_clear(void *data) {
     g_free(schema->key);
     g_free(schema->table.space);
     g_free(schema->table.name);
+    g_free(schema->query);
+    g_free(schema->filter);
     json_decref(schema->native);
 }
 
@@ -86,6 +97,8 @@ bool schema_in_key(const Schema *schema, size_t field) {
 bool schema_equal(const Schema *a, const Schema *b) {
     g_autoptr(json_t) left = schema_to_json(a);
     g_autoptr(json_t) right = schema_to_json(b);
+    json_object_del(left, "filter");
+    json_object_del(right, "filter");
     return json_equal(left, right);
 }
 
@@ -102,10 +115,10 @@ json_t *schema_to_json(const Schema *schema) {
     }
     for (size_t i = 0; i < schema->key_count; i++)
         json_array_append_new(key, json_integer((json_int_t)schema->key[i]));
-    return json_pack("{ss ss so so sb so* sO*}", "space", schema->table.space, "name",
+    return json_pack("{ss ss so so sb so* ss* ss* sO*}", "space", schema->table.space, "name",
                      schema->table.name, "fields", fields, "key", key, "key_enforced",
                      schema->key_enforced, "keys_cross", schema->keys_cross ? json_true() : NULL,
-                     "native", schema->native);
+                     "query", schema->query, "filter", schema->filter, "native", schema->native);
 }
 
 static bool add_saved_field(Schema *schema, const json_t *json) {
@@ -144,6 +157,8 @@ Schema *schema_from_json(const json_t *json) {
     }
     schema->key_enforced = json_get_flag(json, "key_enforced");
     schema->keys_cross = json_get_flag(json, "keys_cross");
+    schema->query = g_strdup(json_get_text(json, "query"));
+    schema->filter = g_strdup(json_get_text(json, "filter"));
     schema->native = json_incref(json_object_get(json, "native"));
     return g_steal_pointer(&schema);
 }

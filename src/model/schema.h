@@ -69,6 +69,8 @@ typedef struct {
     // The key is checked only at a statement's end, so an update may take a key that another row
     // is about to leave.
     bool keys_cross;
+    char *query;  // the user's SQL, whose result stands in for the table; or NULL
+    char *filter; // a condition, in the source's SQL, that each row of a range must meet; or NULL
     // Whatever else the source needs to read and decode the table. Saved, but opaque to others.
     json_t *native;
 } Schema;
@@ -78,12 +80,16 @@ Schema *schema_ref(const Schema *schema);
 void schema_unref(Schema *schema);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Schema, schema_unref)
 
+// The same table, with no fields yet.
+Schema *schema_new_like(const Schema *schema);
+
 // Copies the field. Returns the copy, which is valid until the next is added.
 Field *schema_add_field(Schema *schema, const Field *field);
 void schema_add_key(Schema *schema, size_t field);
 // By name in any letter case, the exact spelling first; or -1.
 int schema_find(const Schema *schema, const char *name);
 bool schema_in_key(const Schema *schema, size_t field);
+// But for their filters.
 bool schema_equal(const Schema *a, const Schema *b);
 
 json_t *schema_to_json(const Schema *schema);

@@ -1,5 +1,15 @@
 #include "model/source.h"
 
+const char *const comparison_signs[] = {">", ">=", "<=", "IS NULL", "IS NOT NULL"};
+
+TableInfo *table_info_new(const TableName *name, json_t *native) {
+    TableInfo *info = g_new0(TableInfo, 1);
+    info->schema = schema_new(name);
+    info->schema->native = native;
+    info->unique_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    return info;
+}
+
 static void remark_clear(void *remark) {
     g_free(((Remark *)remark)->message);
     g_free(((Remark *)remark)->fix);

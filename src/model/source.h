@@ -52,6 +52,8 @@ typedef struct {
     GArray *remarks;     // or NULL
 } TableInfo;
 
+// Takes `native`.
+TableInfo *table_info_new(const TableName *name, json_t *native);
 // Copies the remark.
 void table_info_remark(TableInfo *info, const Remark *remark);
 void table_info_free(TableInfo *info);
@@ -69,6 +71,17 @@ typedef struct {
     bool followed; // the log will bring each change, so ranges need not share a snapshot
     bool repeated; // an earlier attempt at the table was given up
 } Cut;
+
+typedef enum {
+    COMPARE_ABOVE,
+    COMPARE_AT_LEAST,
+    COMPARE_AT_MOST,
+    COMPARE_NULL,
+    COMPARE_NOT_NULL
+} Comparison;
+
+// In standard SQL.
+extern const char *const comparison_signs[];
 
 // Takes a full batch, which the reader then resets.
 typedef bool BatchSink(void *context, Batch *batch, Error **err);
@@ -123,6 +136,9 @@ struct SourceOps {
     bool (*list)(Source *source, GPtrArray *tables, GPtrArray *views, Error **err);
     // Adds a TableInfo, or NULL where the table is gone, for each TableName.
     bool (*describe)(Source *source, const GPtrArray *tables, GPtrArray *infos, Error **err);
+    // Describes a query's result as a table of this name, whose schema holds the query.
+    TableInfo *(*describe_query)(Source *source, const TableName *name, const char *query,
+                                 Error **err);
     // Reports the settings and grants that following the log needs.
     bool (*check_log)(Source *source, Findings *findings, Error **err);
 
@@ -133,6 +149,14 @@ struct SourceOps {
                  Error **err);
     // Appends the rows that now hold the keys of `keys`' rows, and perhaps others.
     bool (*fetch)(Source *source, const Batch *keys, Batch *found, Error **err);
+
+    // SQL that compares a number or a time with a value, which is NULL for the last two
+    // comparisons. The value is as value_put_text spells it, so it needs no escaping.
+    char *(*condition)(const Schema *schema, size_t field, Comparison comparison,
+                       const char *value);
+    // For a schema of one field, among the rows that pass its filter: appends the value at this
+    // place in ascending order, from 1, or the greatest for 0. Nothing if there is none.
+    bool (*find_end)(Source *source, uint64_t place, Batch *batch, Error **err);
 
     // The log's end. It returns once reads see all that comes before it, since a log runs ahead
     // of SELECT.

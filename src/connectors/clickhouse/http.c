@@ -113,6 +113,8 @@ static void set_url(HttpLink *link, const ChStatement *statement) {
     g_string_append(url, "/?default_format=Native");
     for (const char *const *setting = statement->settings; *setting; setting += 2)
         add_parameter(url, setting[0], setting[1]);
+    if (link->base.database)
+        add_parameter(url, "database", link->base.database);
     if (statement->id)
         add_parameter(url, "query_id", statement->id);
     if (statement->kind == CH_QUERY) {

@@ -109,6 +109,15 @@ char *ch_sql(const ChSession *session, const char *format, ...) {
     return bytes_to_string(buffer_bytes(&sql));
 }
 
+// A native connection remembers the statement, and HTTP names the database in each request.
+bool ch_use_database(ChSession *session, Error **err) {
+    if (session->link->database)
+        return true;
+    session->link->database = session->database;
+    g_autofree char *sql = ch_sql(session, "USE %n", session->database);
+    return ch_query(session, sql, NULL, NULL, err);
+}
+
 char *ch_fixed_id(const ChSession *session, const char *purpose, const char *name) {
     g_autofree char *subject = ch_sql(session, "%t", name);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, subject, -1);

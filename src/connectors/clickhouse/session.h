@@ -41,6 +41,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChSession, ch_session_close)
 // Learns about the server and the database. Opening does it once.
 bool ch_probe(ChSession *session, Error **err);
 
+// Has bare names in users' SQL mean tables of the session's database, which must exist.
+bool ch_use_database(ChSession *session, Error **err);
+
 // Formats SQL. %t is a table of the session's database, %n any name, %q a string, %s SQL itself.
 char *ch_sql(const ChSession *session, const char *format, ...);
 

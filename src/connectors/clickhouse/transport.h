@@ -47,6 +47,7 @@ typedef struct {
 // Transports embed this as their struct's first member.
 struct ChLink {
     const ChTransport *transport;
+    const char *database; // for bare names in users' SQL; or NULL
 };
 
 extern const ChTransport ch_native_transport, ch_http_transport;

@@ -74,20 +74,25 @@ static bool on_table(Survey *survey, TableInfo *info, MYSQL_ROW row, Error **err
     return true;
 }
 
-static bool on_column(Survey *survey, TableInfo *info, MYSQL_ROW row, Error **err) {
-    (void)survey, (void)err;
-    json_t *columns = json_object_get(info->schema->native, "columns");
-    json_t *json =
-        json_pack("{ss so ss*}", "name", row[0], "type", json_text(row[1]), "charset", row[2]);
+void my_add_column(Schema *schema, const char *name, const char *type, const char *charset,
+                   bool nullable) {
+    json_t *columns = json_object_get(schema->native, "columns");
+    json_t *json = json_pack("{so so ss*}", "name", json_text(name), "type", json_text(type),
+                             "charset", charset);
     json_array_append_new(columns, json);
     g_auto(MyColumn) column = my_column_parse(json);
-    schema_add_field(info->schema, &(Field){
-                                       .id = (unsigned)json_array_size(columns) - 1,
-                                       .name = row[0],
-                                       .type = column.kind ? column.type : (Type){TYPE_UNKNOWN},
-                                       .nullable = strcmp(row[3], "YES") == 0,
-                                       .source_type = (char *)json_get_text(json, "type"),
-                                   });
+    schema_add_field(schema, &(Field){
+                                 .id = (unsigned)json_array_size(columns) - 1,
+                                 .name = (char *)column.name,
+                                 .type = column.kind ? column.type : (Type){TYPE_UNKNOWN},
+                                 .nullable = nullable,
+                                 .source_type = (char *)json_get_text(json, "type"),
+                             });
+}
+
+static bool on_column(Survey *survey, TableInfo *info, MYSQL_ROW row, Error **err) {
+    (void)survey, (void)err;
+    my_add_column(info->schema, row[0], row[1], row[2], strcmp(row[3], "YES") == 0);
     return true;
 }
 
@@ -211,12 +216,8 @@ static bool run_survey(Survey *survey, Error **err) {
                         " AND referenced_table_name IS NOT NULL", on_foreign_key, err);
 }
 
-static TableInfo *empty_info(const TableName *name) {
-    TableInfo *info = g_new0(TableInfo, 1);
-    info->schema = schema_new(name);
-    info->schema->native = json_pack("{s[]}", "columns");
-    info->unique_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    return info;
+TableInfo *my_empty_info(const TableName *name) {
+    return table_info_new(name, json_pack("{s[]}", "columns"));
 }
 
 // Describes the tables from `infos->len` on that share a database.
@@ -235,7 +236,7 @@ static bool describe_some(MyConnection *connection, const GPtrArray *tables, GPt
             break;
         buffer_put_text(&survey.filter, i == first ? " AND table_name IN (" : ", ");
         sql_put_catalog_name(&survey.filter, name->name);
-        g_ptr_array_add(infos, empty_info(name));
+        g_ptr_array_add(infos, my_empty_info(name));
         g_hash_table_insert(by_name, name->name, infos->pdata[i]);
     }
     buffer_put_byte(&survey.filter, ')');

@@ -14,6 +14,7 @@ core_sources += files(
     'packed.c',
     'packets.c',
     'position.c',
+    'query.c',
     'ranges.c',
     'reach.c',
     'reader.c',

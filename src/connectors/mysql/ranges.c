@@ -121,20 +121,27 @@ static void put_between(Buffer *sql, const MyTable *table, const Range *range) {
     put_integer(sql, integer_bound(range->until));
 }
 
-static void put_from(Buffer *sql, const MyTable *table) {
+// A query may end in a comment.
+void my_put_from(Buffer *sql, const Schema *schema) {
+    if (schema->query) {
+        buffer_printf(sql, " FROM (%s\n) AS result", schema->query);
+        return;
+    }
     buffer_put_text(sql, " FROM ");
-    sql_put_name(sql, table->schema->table.space);
+    sql_put_name(sql, schema->table.space);
     buffer_put_byte(sql, '.');
-    sql_put_name(sql, table->schema->table.name);
+    sql_put_name(sql, schema->table.name);
 }
 
 void my_put_range(Buffer *sql, const MyTable *table, const Range *range) {
-    put_from(sql, table);
-    if (!range->after && !range->until)
-        return;
-    if (json_get_flag(table->schema->native, "order_is_primary"))
+    my_put_from(sql, table->schema);
+    const char *filter = table->schema->filter;
+    bool bounded = range->after || range->until;
+    if (bounded && !filter && json_get_flag(table->schema->native, "order_is_primary"))
         buffer_put_text(sql, " FORCE INDEX (PRIMARY)");
-    buffer_put_text(sql, " WHERE ");
+    buffer_put_text(sql, bounded || filter ? " WHERE " : "");
+    if (filter)
+        buffer_printf(sql, bounded ? "(%s) AND " : "%s", filter);
     if (range->after && range->until && has_integer_order(table)) {
         put_between(sql, table, range);
         return;
@@ -161,7 +168,7 @@ static void put_key_value(Buffer *sql, const MyColumn *source, const Column *col
 
 void my_put_keys(Buffer *sql, const MyTable *table, const Batch *keys, size_t first, size_t end) {
     const Schema *schema = table->schema;
-    put_from(sql, table);
+    my_put_from(sql, table->schema);
     for (size_t row = first; row < end; row++) {
         buffer_put_text(sql, row == first ? " WHERE " : " OR ");
         for (size_t i = 0; i < schema->key_count; i++) {
@@ -190,7 +197,7 @@ static bool cut_dense(MyConnection *connection, const MyTable *table, const Rang
     buffer_printf(&sql, "SELECT MIN(%s), MAX(%s), (SELECT MIN(%s)", key, key, key);
     my_put_range(&sql, table, rest);
     buffer_put_byte(&sql, ')');
-    put_from(&sql, table);
+    my_put_from(&sql, table->schema);
     g_auto(GStrv) row = my_query_row(connection, buffer_string(&sql), err);
     if (!row)
         return false;
@@ -244,7 +251,8 @@ bool my_cut(Source *source, const Schema *schema, const Cut *cut, char **bound, 
     Range rest = {(char *)cut->after, NULL};
     g_auto(Buffer) text = {0};
     bool done = parts == 0;
-    if (has_integer_order(table) &&
+    // Arithmetic knows nothing of a filter, and would cut many empty ranges.
+    if (has_integer_order(table) && !schema->filter &&
         !cut_dense(connection, table, &rest, cut->rows, cut->table_rows, &done, &text, err))
         return false;
     if (!done && !cut_by_walking(connection, table, &rest, cut->rows, &text, err))

@@ -96,9 +96,10 @@ static void put_select(Buffer *sql, const MyTable *table) {
         const MyColumn *column = &table->columns[table->schema->fields[i].id];
         bool as_stored = column->kind == MY_UUID || column->kind == MY_INET;
         buffer_put_text(sql, i ? ", " : "SELECT ");
-        buffer_put_text(sql, as_stored ? "CAST(" : "");
+        bool as_utf8 = table->schema->query && column->type.kind == TYPE_TEXT;
+        buffer_put_text(sql, as_stored ? "CAST(" : as_utf8 ? "CONVERT(" : "");
         sql_put_name(sql, column->name);
-        buffer_put_text(sql, as_stored ? " AS BINARY)" : "");
+        buffer_put_text(sql, as_stored ? " AS BINARY)" : as_utf8 ? " USING utf8mb4)" : "");
     }
 }
 
@@ -113,6 +114,16 @@ bool my_read(Source *source, const Range *range, Batch *batch, BatchSink *sink, 
     my_put_range(&sql, table, range);
     return run_select(connection, table, &sql,
                       (Reading){.batch = batch, .sink = sink, .context = context}, err);
+}
+
+bool my_find_end(Source *source, uint64_t place, Batch *batch, Error **err) {
+    g_autoptr(MyTable) table = my_table_new(batch->schema);
+    g_auto(Buffer) sql = {0};
+    put_select(&sql, table);
+    my_put_range(&sql, table, &(Range){0});
+    buffer_printf(&sql, " ORDER BY 1%s LIMIT %" G_GUINT64_FORMAT ", 1", place ? "" : " DESC",
+                  place - (place > 0));
+    return run_select((MyConnection *)source, table, &sql, (Reading){.batch = batch}, err);
 }
 
 bool my_fetch(Source *source, const Batch *keys, Batch *found, Error **err) {

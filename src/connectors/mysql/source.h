@@ -9,6 +9,14 @@
 // catalog.c
 bool my_list(Source *source, GPtrArray *tables, GPtrArray *views, Error **err);
 bool my_describe(Source *source, const GPtrArray *tables, GPtrArray *infos, Error **err);
+TableInfo *my_empty_info(const TableName *name);
+// `type` is as information_schema spells it, and `charset` may be NULL.
+void my_add_column(Schema *schema, const char *name, const char *type, const char *charset,
+                   bool nullable);
+
+// query.c
+TableInfo *my_describe_query(Source *source, const TableName *name, const char *query, Error **err);
+char *my_condition(const Schema *schema, size_t field, Comparison comparison, const char *value);
 
 // reach.c
 // As EventsSettings.reaches_further.
@@ -26,7 +34,8 @@ bool my_check_log(Source *source, Findings *findings, Error **err);
 
 // ranges.c
 bool my_cut(Source *source, const Schema *schema, const Cut *cut, char **bound, Error **err);
-// Appends FROM and WHERE.
+void my_put_from(Buffer *sql, const Schema *schema);
+// Appends FROM, and a WHERE for the range and the schema's filter.
 void my_put_range(Buffer *sql, const MyTable *table, const Range *range);
 // Appends FROM and a WHERE for the keys of these rows.
 void my_put_keys(Buffer *sql, const MyTable *table, const Batch *keys, size_t first, size_t end);
@@ -34,6 +43,7 @@ void my_put_keys(Buffer *sql, const MyTable *table, const Batch *keys, size_t fi
 // reader.c
 bool my_read(Source *source, const Range *range, Batch *batch, BatchSink *sink, void *context,
              Error **err);
+bool my_find_end(Source *source, uint64_t place, Batch *batch, Error **err);
 bool my_fetch(Source *source, const Batch *keys, Batch *found, Error **err);
 
 // log_end.c

@@ -182,8 +182,7 @@ static int find_exactly(const Schema *schema, const char *name) {
     return index >= 0 && is(schema->fields[index].name, name) ? index : -1;
 }
 
-// Names in capitals become lower case, unless the table also has the column in lower case.
-static void lower_names(Schema *schema) {
+void ora_lower_names(Schema *schema) {
     for (size_t i = 0; i < schema->field_count; i++) {
         g_autofree char *lower = name_from_capitals(schema->fields[i].name);
         if (find_exactly(schema, lower) < 0)
@@ -229,7 +228,7 @@ static void settle_keys(const Survey *survey) {
         if (fields)
             g_ptr_array_add(keys, fields);
     }
-    lower_names(survey->info->schema);
+    ora_lower_names(survey->info->schema);
     for (size_t i = 0; i < keys->len; i++)
         add_unique_key(survey, keys->pdata[i]);
 }
@@ -281,10 +280,8 @@ static bool describe_some(OraConnection *connection, const GPtrArray *tables, GP
     for (; count < MIN(tables->len - infos->len, NAMES_PER_QUERY) &&
            is(names[count]->space, names[0]->space);
          count++) {
-        TableInfo *info = g_new0(TableInfo, 1);
-        info->schema = schema_new(names[count]);
-        info->schema->native = json_pack("{s[] s[] s[]}", "columns", "order", "objects");
-        info->unique_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+        TableInfo *info =
+            table_info_new(names[count], json_pack("{s[] s[] s[]}", "columns", "order", "objects"));
         surveys[count] = (Survey){.info = info, .unique_keys = json_object()};
     }
     bool answered = ask(connection, names[0]->space, surveys, count, err);

@@ -32,6 +32,7 @@ if get_option('oracle').require(meson.get_compiler('c').has_header('dpi.h')).all
         'query.c',
         'ranges.c',
         'reader.c',
+        'result.c',
         'source.c',
         'start.c',
     )

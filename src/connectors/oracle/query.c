@@ -62,13 +62,18 @@ static Definition definition_for(const dpiDataTypeInfo *type) {
     }
 }
 
+bool query_describe(const Query *query, uint32_t column, dpiQueryInfo *info, Error **err) {
+    return succeeded(query->connection, odpi.Stmt_getQueryInfo(query->statement, column + 1, info),
+                     err);
+}
+
 static bool define(Query *query, uint32_t most_rows, Error **err) {
     OraConnection *connection = query->connection;
     g_autofree Definition *definitions = g_new(Definition, query->column_count);
     size_t row_bytes = 1;
     for (uint32_t i = 0; i < query->column_count; i++) {
         dpiQueryInfo info;
-        if (!succeeded(connection, odpi.Stmt_getQueryInfo(query->statement, i + 1, &info), err))
+        if (!query_describe(query, i, &info, err))
             return false;
         definitions[i] = definition_for(&info.typeInfo);
         row_bytes += CELL_BYTES + definitions[i].size;
@@ -94,13 +99,16 @@ static bool define(Query *query, uint32_t most_rows, Error **err) {
 static Query *start(OraConnection *connection, const char *sql, Binds binds, uint32_t most_rows,
                     Error **err) {
     g_autoptr(Query) query = g_memdup2(&(Query){.connection = connection}, sizeof(Query));
-    bool started =
-        execute(query, sql, binds, err) && (!query->column_count || define(query, most_rows, err));
+    bool started = execute(query, sql, binds, err) && (!most_rows || define(query, most_rows, err));
     return started ? g_steal_pointer(&query) : NULL;
 }
 
 Query *query_start(OraConnection *connection, const char *sql, Binds binds, Error **err) {
     return start(connection, sql, binds, MOST_ARRAY_ROWS, err);
+}
+
+Query *query_open(OraConnection *connection, const char *sql, Error **err) {
+    return start(connection, sql, NULL, 0, err);
 }
 
 void query_free(Query *query) {
@@ -123,7 +131,7 @@ bool query_fetch(Query *query, Error **err) {
 }
 
 bool ora_execute(OraConnection *connection, const char *sql, Binds binds, Error **err) {
-    g_autoptr(Query) query = start(connection, sql, binds, 1, err);
+    g_autoptr(Query) query = start(connection, sql, binds, 0, err);
     return query != NULL;
 }
 

@@ -22,6 +22,9 @@ typedef struct {
 } Query;
 
 Query *query_start(OraConnection *connection, const char *sql, Binds binds, Error **err);
+// Runs a query only to describe its columns.
+Query *query_open(OraConnection *connection, const char *sql, Error **err);
+bool query_describe(const Query *query, uint32_t column, dpiQueryInfo *info, Error **err);
 void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 bool query_fetch(Query *query, Error **err);

@@ -83,7 +83,11 @@ static void put_bound(Sql *sql, const OraTable *table, const char *text, bool is
 }
 
 void ora_put_range(Sql *sql, const OraTable *table, const Range *range) {
-    sql_add(sql, range->after || range->until ? " WHERE " : "");
+    const char *filter = table->schema->filter;
+    bool bounded = range->after || range->until;
+    sql_add(sql, bounded || filter ? " WHERE " : "");
+    if (filter)
+        buffer_printf(&sql->text, bounded ? "(%s) AND " : "%s", filter);
     if (range->after)
         put_bound(sql, table, range->after, true);
     sql_add(sql, range->after && range->until ? " AND " : "");
@@ -145,8 +149,7 @@ static json_t *cut_by_block(const GArray *extents, const Cut *cut, const json_t 
 
 // The table's own key alone; NULL unless the job takes it and its values can be ordered.
 static Schema *order_schema(const OraTable *table) {
-    g_autoptr(Schema) schema = schema_new(&table->schema->table);
-    schema->native = json_incref(table->schema->native);
+    g_autoptr(Schema) schema = schema_new_like(table->schema);
     for (size_t i = 0; i < json_array_size(json_object_get(schema->native, "order")); i++) {
         const OraColumn *column = order_column(table, i);
         if (column->field < 0 || column->kind > ORA_RAW || column->type.kind == TYPE_FLOAT)
@@ -202,10 +205,11 @@ static bool pin_snapshot(OraConnection *connection, const Schema *schema, uint64
 
 // Without the log, a row that is deleted and inserted again could fall between ROWID ranges, so
 // those need one snapshot. If that has once been too old, a key's ranges each take their own.
+// They also let a filter use an index, where ROWID ranges would scan the whole table.
 static bool cut_first(OraConnection *connection, const Schema *schema, const Schema *order,
                       const Cut *cut, json_t **bound, Error **err) {
-    bool by_key =
-        order && (cut->followed ? !json_get_flag(schema->native, "settled") : cut->repeated);
+    bool by_key = order && (cut->followed ? !json_get_flag(schema->native, "settled")
+                                          : cut->repeated || schema->filter);
     if (!by_key && !load_extents(connection, schema, err))
         return false;
     if (!by_key && connection->extents && connection->extents->len) {

@@ -37,6 +37,15 @@ static void put_column(Sql *sql, const OraColumn *column) {
     ora_put_name(&sql->text, (const char *)column->name.data);
 }
 
+// A query may end in a comment.
+void ora_put_from(Sql *sql, const Schema *schema) {
+    sql_add(sql, " FROM ");
+    if (schema->query)
+        buffer_printf(&sql->text, "(%s\n)", schema->query);
+    else
+        ora_put_table(&sql->text, &schema->table);
+}
+
 Sql ora_select(const OraTable *table, uint64_t scn) {
     Sql sql = sql_new("SELECT ");
     for (size_t i = 0; i < table->schema->field_count; i++) {
@@ -49,8 +58,7 @@ Sql ora_select(const OraTable *table, uint64_t scn) {
                 buffer_put_byte(&sql.text, *at);
         }
     }
-    sql_add(&sql, " FROM ");
-    ora_put_table(&sql.text, &table->schema->table);
+    ora_put_from(&sql, table->schema);
     if (scn) {
         g_autofree char *text = g_strdup_printf("%" PRIu64, scn);
         sql_add(&sql, " AS OF SCN ");

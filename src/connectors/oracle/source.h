@@ -14,6 +14,14 @@ static inline bool ora_run(OraConnection *connection, Sql *sql, Error **err) {
 // catalog.c
 bool ora_list(Source *source, GPtrArray *tables, GPtrArray *views, Error **err);
 bool ora_describe(Source *source, const GPtrArray *tables, GPtrArray *infos, Error **err);
+// Names in capitals become lower case, unless the table also has the column in lower case.
+void ora_lower_names(Schema *schema);
+
+// result.c
+TableInfo *ora_describe_query(Source *source, const TableName *name, const char *query,
+                              Error **err);
+char *ora_condition(const Schema *schema, size_t field, Comparison comparison, const char *value);
+bool ora_find_end(Source *source, uint64_t place, Batch *batch, Error **err);
 
 // checks.c
 bool ora_check_log(Source *source, Findings *findings, Error **err);
@@ -22,10 +30,11 @@ bool ora_check_log(Source *source, Findings *findings, Error **err);
 bool ora_cut(Source *source, const Schema *schema, const Cut *cut, char **bound, Error **err);
 // The SCN that the range must be read at, or 0 if any will do.
 uint64_t ora_range_scn(const Range *range);
-// Appends a WHERE, if the range needs one.
+// Appends a WHERE, if the range or the schema's filter needs one.
 void ora_put_range(Sql *sql, const OraTable *table, const Range *range);
 
 // reader.c
+void ora_put_from(Sql *sql, const Schema *schema);
 // "SELECT ... FROM ...", as of an SCN unless that is 0.
 Sql ora_select(const OraTable *table, uint64_t scn);
 // Runs such a statement. Without a sink, all rows stay in the batch.
