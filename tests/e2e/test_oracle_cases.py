@@ -93,11 +93,13 @@ def test_05_the_second_commit_at_one_scn_arrives_and_the_first_is_not_repeated(r
     first, second = route.inner_session(), route.inner_session()
     first.execute("INSERT INTO t VALUES (1, 'first')")
     second.execute("INSERT INTO t VALUES (2, 'second')")
-    scn = route.database.commit_together(first)
+    scn = route.database.commit_together(first, second)
+    thread = route.database.threads[1]
+    unwritten = thread.current.records.pop()
+    assert (unwritten.scn, thread.current.records[-1].scn) == (scn, scn)
     route.catch_up()
     assert route.ids() == [1]
-    with route.database.lock:
-        second.transaction.commit(scn)
+    thread.write(unwritten)
     run = route.catch_up("--json")
     assert (route.ids(), changes(route)) == ([1, 2], 2)
     assert by_table(run, "generation") == {"T": 1}

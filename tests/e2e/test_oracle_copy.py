@@ -1,5 +1,7 @@
 """Copying from Oracle: ranges, lost snapshots, interruptions, and the HR sample schema."""
 
+import time
+
 import pytest
 
 from tests.e2e.route import by_table
@@ -9,6 +11,7 @@ from tests.oracle_sim.samples import script_statements
 ROWS = 3000
 IN_RANGES = ("--chunk-rows", 300, "--threads", 2)
 READING = r'SELECT "ID", "V" FROM'
+FIRST_RANGE = f"{READING}(?!.*ROWID >=)"
 HR = ROOT.parent / "shared/data/oracle/sample-schemas/hr"
 TABLES = {
     "heap": "CREATE TABLE t (id NUMBER(9) PRIMARY KEY, v VARCHAR2(200))",
@@ -84,11 +87,13 @@ def test_a_copy_just_after_ddl_gets_past_ora_01466(simulated):
 )
 def test_a_killed_copy_goes_on_at_its_unfinished_ranges(simulated, verb):
     fill(simulated)
-    _, released = simulated.hang_next(f"{READING}.*ROWID >=", spare=2)
+    # An insert takes further ranges for two seconds, so the first range must outlast that.
+    simulated.on_next(FIRST_RANGE, lambda: time.sleep(2.1))
+    _, released = simulated.hang_next(f"{READING}.*ROWID >=")
     with simulated.start(*verb, *IN_RANGES) as first:
         simulated.wait(first, "saved ranges", lambda: simulated.states("rows_copied").get("T"))
     released.set()
-    starts = simulated.on_next(READING + r"(?!.*ROWID >=)", lambda: None)
+    starts = simulated.on_next(FIRST_RANGE, lambda: None)
     if verb[0] == "sync":
         simulated.source.run("UPDATE t SET v = 'meanwhile' WHERE MOD(id, 100) = 0")
     simulated.run(*verb, *IN_RANGES)
