@@ -113,6 +113,50 @@ static int reset(Invocation *call) {
     return EXIT_DONE;
 }
 
+static void report_error(Invocation *call) {
+    g_autofree char *text = error_text(call->error);
+    g_autofree char *safe = terminal_safe(text);
+    fflush(stdout);
+    fprintf(stderr, "error: %s\n", safe);
+    if (!call->arguments->json)
+        return;
+    if (!call->json)
+        call->json = json_object();
+    json_object_set_new(call->json, "ok", json_false());
+    json_object_set_new(call->json, "error", json_text(text));
+}
+
+// Each target has its own state, and one that fails does not stop the others.
+static int for_each_target(Invocation *call, int (*handler)(Invocation *)) {
+    const GPtrArray *targets = call->job->targets;
+    if (call->arguments->command == COMMAND_SYNC) {
+        error_set(&call->error, ERROR_CONFIG, "`sync` takes one target, and the job has %u",
+                  targets->len);
+        error_set_hint(&call->error, "Give each a job of its own");
+        return EXIT_REFUSED;
+    }
+    json_t *results = json_array();
+    size_t counts[EXIT_REFUSED + 1] = {0};
+    for (size_t i = 0; i < targets->len && !stop_requested(call->stop); i++) {
+        const Endpoint *target = call->job->target = targets->pdata[i];
+        g_message("target %zu of %u: %s", i + 1, targets->len, target->display);
+        Invocation one = {call->arguments, call->job, call->stop, NULL, NULL};
+        counts[handler(&one)]++;
+        if (one.error) {
+            error_add_context(&one.error, "%s", target->display);
+            report_error(&one);
+        }
+        error_free(one.error);
+        json_object_set_new(one.json, "target", json_text(target->display));
+        json_array_append_new(results, one.json);
+    }
+    bool done = counts[EXIT_DONE] == targets->len;
+    if (call->arguments->json)
+        call->json = json_pack("{sb sO}", "ok", done, "targets", results);
+    json_decref(results);
+    return done ? EXIT_DONE : counts[EXIT_REFUSED] == targets->len ? EXIT_REFUSED : EXIT_FAILED;
+}
+
 static int dispatch(Invocation *call) {
     static int (*const handlers[COMMANDS])(Invocation *) = {plan, copy_or_sync, copy_or_sync,
                                                             status, reset};
@@ -137,20 +181,10 @@ static int dispatch(Invocation *call) {
                                       : G_LOG_LEVEL_INFO);
     g_autoptr(Job) job = call->job = arguments_job(arguments, &call->error);
     call->stop = signals_start();
-    return job ? handlers[arguments->command](call) : EXIT_REFUSED;
-}
-
-static void report_error(Invocation *call) {
-    g_autofree char *text = error_text(call->error);
-    g_autofree char *safe = terminal_safe(text);
-    fflush(stdout);
-    fprintf(stderr, "error: %s\n", safe);
-    if (!call->arguments->json)
-        return;
-    if (!call->json)
-        call->json = json_object();
-    json_object_set_new(call->json, "ok", json_false());
-    json_object_set_new(call->json, "error", json_text(text));
+    if (!job)
+        return EXIT_REFUSED;
+    int (*handler)(Invocation *) = handlers[arguments->command];
+    return job->targets->len > 1 ? for_each_target(call, handler) : handler(call);
 }
 
 int main(int argc, char **argv) {

@@ -84,6 +84,11 @@ static const char *action_text(const PlannedTable *table, Purpose purpose) {
         return "refused";
     if (!table->facts.id)
         return "create and copy";
+    Strategy strategy = table_strategy(&table->entry->options);
+    if (table->verdict.pours)
+        return strategy == STRATEGY_UPSERT   ? "upsert"
+               : strategy == STRATEGY_APPEND ? "append"
+                                             : "empty and load";
     if (!table->verdict.made)
         return table->facts.has_rows ? "replace the rows of your table" : "copy into your table";
     return purpose == PURPOSE_COPY ? "replace" : "rebuild";

@@ -23,6 +23,7 @@ typedef struct {
     char *lost_log;
     char *complaint; // what it waits for, or NULL
     gint64 complained_at;
+    bool ran_before; // the job's `before`
 } Engine;
 
 static bool is_finished(const Run *run) {
@@ -154,6 +155,30 @@ static bool begin(Engine *engine, Links *links, const Plan *plan, Error **err) {
            (create_tables(links, err) && links_save(links, err));
 }
 
+static bool run_statements(Target *target, const char *option, char **statements, Error **err) {
+    for (size_t i = 0; statements && statements[i]; i++) {
+        if (target->ops->execute(target, statements[i], err))
+            continue;
+        if ((*err)->kind == ERROR_RETRY) // it may have run, and may not be fit to run twice
+            (*err)->kind = ERROR_FAILED;
+        return CONTEXT(err, "statement %zu of `%s`", i + 1, option);
+    }
+    return true;
+}
+
+// If it fails, the copy stays unfinished, and the next run has only this left to do.
+static void run_after(Engine *engine, Links *links) {
+    Run *run = links->run;
+    const Outcome *outcome = engine->outcome;
+    if (!run->job->options.after || !outcome->finished || run->options->schema_only ||
+        report_count(outcome->report, PHASE_SET_ASIDE))
+        return;
+    links_close(links); // it may have idled out
+    Target *target = links_target(links, &run->failure);
+    engine->outcome->finished =
+        target && run_statements(target, "after", run->job->options.after, &run->failure);
+}
+
 static bool end(Engine *engine, Links *links, Error **err) {
     Run *run = links->run;
     if (run->failure && stop_requested(run->abort)) { // the lock may be another's by now
@@ -196,6 +221,7 @@ static bool carry_out(Engine *engine, Links *links, Lock *lock, const Plan *plan
         run_threads(engine, links, lock, follower);
     g_clear_pointer(&engine->outcome->report, report_free);
     engine->outcome->report = run_report(run);
+    run_after(engine, links);
     return end(engine, links, err);
 }
 
@@ -227,6 +253,27 @@ static State *load_own_state(const Engine *engine, Target *target, Error **err) 
     return NULL;
 }
 
+static bool is_before_due(const Engine *engine, const State *state) {
+    bool fresh = engine->options->follow ? !state->checkpoint.restart : !copy_is_resumed(state);
+    return engine->job->options.before && fresh && !engine->ran_before &&
+           !engine->options->schema_only;
+}
+
+// `before` waits for a plan without problems. It may change the target, which is then planned anew.
+static Plan *make_plan(Engine *engine, const PlanRequest *request, Source *source, Target *target,
+                       Error **err) {
+    g_autoptr(Plan) plan = plan_make(request, source, target, err);
+    if (plan && !findings_problem(plan->findings, 0) && is_before_due(engine, request->state)) {
+        engine->ran_before = true;
+        if (!target->ops->state_prepare(target, err) ||
+            !run_statements(target, "before", engine->job->options.before, err))
+            return NULL;
+        plan_free(g_steal_pointer(&plan));
+        plan = plan_make(request, source, target, err);
+    }
+    return plan && check_findings(engine, plan, err) ? g_steal_pointer(&plan) : NULL;
+}
+
 static bool run_once(Engine *engine, Error **err) {
     Job *job = engine->job;
     const RunOptions *options = engine->options;
@@ -244,8 +291,8 @@ static bool run_once(Engine *engine, Error **err) {
                       : options->from && !state->checkpoint.restart ? PURPOSE_FOLLOW
                                                                     : PURPOSE_SYNC;
     g_autoptr(Plan) plan =
-        plan_make(&(PlanRequest){job, purpose, state, false}, source, target, err);
-    if (!plan || !check_findings(engine, plan, err))
+        make_plan(engine, &(PlanRequest){job, purpose, state, false}, source, target, err);
+    if (!plan)
         return false;
     g_autoptr(Run) run = run_new(job, options, g_steal_pointer(&state), source->default_space);
     g_auto(Links) links = {run, never, g_steal_pointer(&source), g_steal_pointer(&target), {0}};
@@ -286,6 +333,7 @@ bool engine_run(Job *job, const RunOptions *options, Stop *stop, Outcome *outcom
         if (stop_requested(stop) || !should_restart(&engine, &backoff, err))
             break;
     }
+    outcome->began |= engine.ran_before;
     g_free(engine.lost_log);
     g_free(engine.job_id);
     g_free(engine.complaint);

@@ -1,40 +1,23 @@
 #include "engine/intent.h"
 
 #include "base/text.h"
+#include "engine/kept.h"
 
 // The fields of the state that an intent reads stay as they are while the table is claimed.
 typedef struct {
     Target *target;
+    const State *job;
     const TableState *state;
     const char *shadow;
     char *kept_id;
 } Act;
 
-static bool is(const TableFacts *facts, const char *id) {
-    return facts->id && g_strcmp0(facts->id, id) == 0;
-}
-
-static bool keep_old_table(Act *act, const TableFacts *old, Error **err) {
-    Target *target = act->target;
-    const TableState *state = act->state;
-    g_auto(TableFacts) kept = {0};
-    if (!target->ops->inspect(target, state->keep_as, &kept, err))
+static bool keep(Act *act, const char *from, const char *id, Error **err) {
+    bool kept = false;
+    if (act->state->keep_as && id && !kept_install(act->target, act->state, from, id, &kept, err))
         return false;
-    if (is(&kept, state->target_id)) { // it was renamed just before a crash
-        act->kept_id = g_strdup(kept.id);
-        return true;
-    }
-    if (!is(old, state->target_id) || (!old->has_rows && !kept.id))
-        return true;
-    if (kept.id && !is(&kept, state->kept_id)) {
-        error_set(err, ERROR_FAILED,
-                  "the earlier copy cannot be kept as %s, which is not the job's; it is in %s",
-                  state->keep_as, act->shadow);
-        return HINT(err, "Rename one of them, or set `keep: 0`");
-    }
-    act->kept_id = g_strdup(old->id);
-    return (!kept.id || target->ops->drop(target, state->keep_as, err)) &&
-           target->ops->rename(target, act->shadow, state->keep_as, err);
+    act->kept_id = kept ? g_strdup(id) : NULL;
+    return true;
 }
 
 static bool swap(Act *act, Error **err) {
@@ -45,26 +28,24 @@ static bool swap(Act *act, Error **err) {
     if (!target->ops->inspect(target, state->target, &live, err) ||
         !target->ops->inspect(target, act->shadow, &shadow, err))
         return false;
-    const TableFacts *old = &shadow;
-    if (!is(&live, state->shadow_id)) {
-        if (!is(&shadow, state->shadow_id))
+    if (!table_is(&live, state->shadow_id)) {
+        if (!table_is(&shadow, state->shadow_id))
             return FAIL(err, ERROR_SCHEMA, "its new copy, %s, is gone", act->shadow);
         if (!live.id)
             return target->ops->rename(target, act->shadow, state->target, err);
-        if (!is(&live, state->target_id))
+        if (!table_is(&live, state->target_id))
             return FAIL(err, ERROR_SCHEMA, "someone else has replaced the target table");
         if (!target->ops->exchange(target, state->target, act->shadow, err))
             return false;
-        old = &live;
     }
-    return (!state->keep_as || keep_old_table(act, old, err)) &&
+    return keep(act, act->shadow, state->target_id, err) &&
            target->ops->drop(target, act->shadow, err);
 }
 
 static bool check_live(const Act *act, Error **err) {
     g_auto(TableFacts) live = {0};
     return act->target->ops->inspect(act->target, act->state->target, &live, err) &&
-           (is(&live, act->state->target_id) ||
+           (table_is(&live, act->state->target_id) ||
             FAIL(err, ERROR_SCHEMA, "someone else has replaced the target table"));
 }
 
@@ -75,11 +56,24 @@ static bool merge(Act *act, Error **err) {
     g_auto(TableFacts) shadow = {0};
     if (!check_live(act, err) || !target->ops->inspect(target, act->shadow, &shadow, err))
         return false;
-    if (!is(&shadow, state->shadow_id))
+    if (!table_is(&shadow, state->shadow_id))
         return true; // it is dropped last
     return target->ops->merge(target, state->target, act->shadow, err) &&
            target->ops->sweep(target, state->target, version_of(state->generation, 0) - 1, err) &&
            target->ops->drop(target, act->shadow, err);
+}
+
+static bool pour(Act *act, Error **err) {
+    Target *target = act->target;
+    const TableState *state = act->state;
+    g_auto(TableFacts) shadow = {0};
+    g_autofree char *clone = state_clone_name(act->job, state->target);
+    Pouring pouring = {state->pour_kind, state->schema, &state->increment.span};
+    return check_live(act, err) && target->ops->inspect(target, act->shadow, &shadow, err) &&
+           (!table_is(&shadow, state->shadow_id) ||
+            target->ops->pour(target, state->target, act->shadow, &pouring, err)) &&
+           target->ops->drop(target, act->shadow, err) && keep(act, clone, state->clone_id, err) &&
+           (!state->clone_id || target->ops->drop(target, clone, err));
 }
 
 // The user's table may feed views, and is never emptied outright.
@@ -92,8 +86,15 @@ static bool empty(Act *act, Error **err) {
                                              version_of(state->generation, state->counter), err));
 }
 
+bool intent_drop_leftovers(Target *target, const State *job, const TableState *table, Error **err) {
+    g_autofree char *shadow = state_shadow_name(job, table->target),
+                    *clone = state_clone_name(job, table->target);
+    return (!table->shadow_id || target->ops->drop(target, shadow, err)) &&
+           (!table->clone_id || target->ops->drop(target, clone, err));
+}
+
 static bool discard(Act *act, Error **err) {
-    return act->target->ops->drop(act->target, act->shadow, err);
+    return intent_drop_leftovers(act->target, act->job, act->state, err);
 }
 
 static void complete(Run *run, Table *table, const char *kept_id) {
@@ -102,7 +103,10 @@ static void complete(Run *run, Table *table, const char *kept_id) {
     if (state->intent == INTENT_SWAP)
         text_replace(&state->target_id, state->shadow_id);
     if (kept_id)
-        text_replace(&state->kept_id, kept_id);
+        kept_record(state, kept_id);
+    if (state->intent == INTENT_SWAP || state->intent == INTENT_POUR)
+        text_replace(&state->cursor, state->increment.end);
+    g_clear_pointer(&state->clone_id, g_free);
     g_clear_pointer(&state->shadow_id, g_free);
     state->intent = INTENT_NONE;
     state->dirty = true;
@@ -116,9 +120,10 @@ bool intent_carry_out(Links *links, Table *table, Error **err) {
     static bool (*const acts[INTENTS])(Act *, Error **) = {[INTENT_SWAP] = swap,
                                                            [INTENT_MERGE] = merge,
                                                            [INTENT_TRUNCATE] = empty,
-                                                           [INTENT_DISCARD] = discard};
+                                                           [INTENT_DISCARD] = discard,
+                                                           [INTENT_POUR] = pour};
     g_autofree char *shadow = state_shadow_name(links->run->state, table->state->target);
-    Act act = {links_target(links, err), table->state, shadow, NULL};
+    Act act = {links_target(links, err), links->run->state, table->state, shadow, NULL};
     bool done = act.target && acts[table->state->intent](&act, err);
     if (done)
         complete(links->run, table, act.kept_id);

@@ -9,3 +9,5 @@
 bool intent_carry_out(Links *links, Table *table, Error **err);
 // Gives the intent up after a failure that is the table's own. Needs the mutex.
 void intent_fail(Run *run, Table *table, const Error *error);
+// Drops the tables of a rebuild that is given up.
+bool intent_drop_leftovers(Target *target, const State *job, const TableState *table, Error **err);

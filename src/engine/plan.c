@@ -34,9 +34,25 @@ void plan_free(Plan *plan) {
 
 const TableEntry *plan_select(const Job *job, const char *default_space, const TableName *table,
                               bool is_view) {
-    return default_space && strcmp(default_space, table->space) != 0
-               ? NULL
-               : job_select(job, table, is_view);
+    if (default_space && strcmp(default_space, table->space) != 0)
+        return NULL;
+    const TableEntry *entry = job_select(job, table, is_view);
+    return entry && entry->options.query ? NULL : entry; // the query has taken its name
+}
+
+TableInfo *plan_describe_query(Source *source, const TableName *name, const TableEntry *entry,
+                               Error **err) {
+    TableInfo *info = source->ops->describe_query(source, name, entry->options.query, err);
+    if (info) {
+        error_set(&info->log_obstacle, ERROR_CONFIG, "it is a query, which has no log");
+        error_set_hint(&info->log_obstacle,
+                       "Load it with `tailrace copy`, and leave it out here with --exclude");
+        return info;
+    }
+    if ((*err)->kind == ERROR_SCHEMA || (*err)->kind == ERROR_FAILED)
+        (*err)->kind = ERROR_CONFIG;
+    error_add_context(err, "%s: the query of %s", entry->place, name->name);
+    return NULL;
 }
 
 static const TableState *record_of(const Planner *planner, const TableName *name) {
@@ -76,7 +92,7 @@ static void check_entries(const Planner *planner, const GPtrArray *remembered) {
         const TableEntry *entry = job->entries->pdata[i];
         Pattern *pattern = entry->pattern;
         pattern->exact = pattern->is_name;
-        if (pattern->is_name && matches_any(pattern, planner->tables))
+        if (entry->options.query || (pattern->is_name && matches_any(pattern, planner->tables)))
             continue;
         pattern->exact = false;
         if (!matches_any(pattern, planner->tables) && !matches_any(pattern, remembered) &&
@@ -86,19 +102,33 @@ static void check_entries(const Planner *planner, const GPtrArray *remembered) {
     }
 }
 
+static void add_table(Planner *planner, const TableName *name, const TableEntry *entry) {
+    PlannedTable *table = g_new0(PlannedTable, 1);
+    table->source = table_name_new(name->space, name->name);
+    table->entry = entry;
+    table->target = job_target_name(planner->request->job, entry, name);
+    g_ptr_array_add(planner->plan->tables, table);
+    g_hash_table_add(planner->planned, table->source);
+}
+
 static void add_tables(Planner *planner, const GPtrArray *names, bool are_views) {
     for (size_t i = 0; i < names->len; i++) {
         const TableName *name = names->pdata[i];
         const TableEntry *entry =
             plan_select(planner->request->job, planner->source->default_space, name, are_views);
-        if (!entry || g_hash_table_contains(planner->planned, name))
-            continue;
-        PlannedTable *table = g_new0(PlannedTable, 1);
-        table->source = table_name_new(name->space, name->name);
-        table->entry = entry;
-        table->target = job_target_name(planner->request->job, entry, name);
-        g_ptr_array_add(planner->plan->tables, table);
-        g_hash_table_add(planner->planned, table->source);
+        if (entry && !g_hash_table_contains(planner->planned, name))
+            add_table(planner, name, entry);
+    }
+}
+
+static void add_queries(Planner *planner) {
+    const Job *job = planner->request->job;
+    const char *space = planner->source->default_space;
+    for (size_t i = 0; i < job->entries->len; i++) {
+        const TableEntry *entry = job->entries->pdata[i];
+        TableName name = {(char *)(space ? space : "query"), entry->pattern->text};
+        if (entry->options.query && !job_narrows_out(job, &name))
+            add_table(planner, &name, entry);
     }
 }
 
@@ -147,6 +177,7 @@ static bool select_tables(Planner *planner, Error **err) {
     add_tables(planner, planner->tables, false);
     add_tables(planner, planner->views, true);
     add_tables(planner, remembered, false);
+    add_queries(planner);
     check_selection(planner);
     return true;
 }
@@ -215,9 +246,12 @@ static bool vet(const Planner *planner, PlannedTable *table, Error **err) {
         return false;
     soften_problems(planner, table, first);
     if (planner->request->explains && table->verdict.schema && table->verdict.made)
-        table->ddl = planner->target->ops->ddl(
-            planner->target, &(Destination){.name = table->target, .schema = table->verdict.schema},
-            NULL);
+        table->ddl =
+            planner->target->ops->ddl(planner->target,
+                                      &(Destination){.name = table->target,
+                                                     .schema = table->verdict.schema,
+                                                     .definition = table->entry->options.create},
+                                      NULL);
     return true;
 }
 
@@ -229,14 +263,19 @@ static bool vet_tables(const Planner *planner, Error **err) {
         if (table->continues && !planner->request->explains)
             continue;
         g_ptr_array_add(wanted, table);
-        g_ptr_array_add(names, table->source);
+        if (!table->entry->options.query)
+            g_ptr_array_add(names, table->source);
     }
     g_autoptr(GPtrArray) infos = g_ptr_array_new_with_free_func((GDestroyNotify)table_info_free);
     if (names->len && !planner->source->ops->describe(planner->source, names, infos, err))
         return false;
-    for (size_t i = 0; i < wanted->len; i++) {
+    for (size_t i = 0, described = 0; i < wanted->len; i++) {
         PlannedTable *table = wanted->pdata[i];
-        table->info = g_steal_pointer(&infos->pdata[i]);
+        if (!table->entry->options.query)
+            table->info = g_steal_pointer(infos->pdata + described++);
+        else if (!(table->info =
+                       plan_describe_query(planner->source, table->source, table->entry, err)))
+            return false;
         if (table->info && !vet(planner, table, err))
             return false;
     }

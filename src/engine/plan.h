@@ -39,3 +39,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 // The job's entry for a table that the source or its log names, or NULL.
 const TableEntry *plan_select(const Job *job, const char *default_space, const TableName *table,
                               bool is_view);
+TableInfo *plan_describe_query(Source *source, const TableName *name, const TableEntry *entry,
+                               Error **err);

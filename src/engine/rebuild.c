@@ -1,6 +1,9 @@
 #include "engine/rebuild.h"
 
 #include "base/text.h"
+#include "engine/increment.h"
+#include "engine/intent.h"
+#include "engine/kept.h"
 
 typedef struct {
     Links *links;
@@ -8,17 +11,21 @@ typedef struct {
     BeginKind kind;
     char *start;
     TableInfo *info;
-    TableFacts live, created;
+    TableFacts live, created, clone;
     Verdict verdict;
     uint32_t generation;
     bool in_shadow;
     char *keep_as;
+    Increment increment;
+    PourKind pour_kind;
 } Rebuild;
 
 static void rebuild_clear(Rebuild *rebuild) {
     table_info_free(rebuild->info);
     table_facts_clear(&rebuild->live);
     table_facts_clear(&rebuild->created);
+    table_facts_clear(&rebuild->clone);
+    increment_clear(&rebuild->increment);
     g_clear_pointer(&rebuild->verdict.schema, schema_unref);
     g_free(rebuild->start);
     g_free(rebuild->keep_as);
@@ -28,6 +35,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rebuild, rebuild_clear)
 // Leaves `*info` NULL when the source has no such table.
 static bool describe(Links *links, const Table *table, TableInfo **info, Error **err) {
     Source *source = links_source(links, err);
+    if (source && table->entry->options.query)
+        return (*info = plan_describe_query(source, &table->state->source, table->entry, err));
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_ptr_array_add(names, &table->state->source);
     g_autoptr(GPtrArray) infos = g_ptr_array_new_with_free_func((GDestroyNotify)table_info_free);
@@ -44,6 +53,14 @@ static Table *table_written_to(Run *run, const char *target_name) {
     return g_hash_table_lookup(run->tables_by_target, target_name);
 }
 
+static bool check_findings(const Findings *findings, Error **err) {
+    const Finding *problem = findings_problem(findings, 0);
+    if (!problem)
+        return true;
+    error_set(err, ERROR_CONFIG, "%s", problem->message);
+    return problem->fix && HINT(err, "%s", problem->fix);
+}
+
 static bool vet(Rebuild *rebuild, Target *target, Error **err) {
     Run *run = rebuild->links->run;
     const TableState *state = rebuild->table->state;
@@ -58,14 +75,9 @@ static bool vet(Rebuild *rebuild, Target *target, Error **err) {
                            state->target, &rebuild->live,        run->state,
                            state};
     g_autoptr(GPtrArray) findings = findings_new();
-    if (!target->ops->inspect(target, state->target, &rebuild->live, err) ||
-        !vet_table(&candidate, target, findings, &rebuild->verdict, err))
-        return false;
-    const Finding *problem = findings_problem(findings, 0);
-    if (!problem)
-        return true;
-    error_set(err, ERROR_CONFIG, "%s", problem->message);
-    return problem->fix && HINT(err, "%s", problem->fix);
+    return target->ops->inspect(target, state->target, &rebuild->live, err) &&
+           vet_table(&candidate, target, findings, &rebuild->verdict, err) &&
+           check_findings(findings, err);
 }
 
 // A sync's first copy loads in place. `copy` never shows a half-loaded table.
@@ -88,38 +100,53 @@ static bool choose_generation(Rebuild *rebuild, Target *target, Error **err) {
     rebuild->generation = MAX((uint32_t)(highest >> VERSION_COUNTER_BITS), state->generation) + 1;
     if (rebuild->generation <= VERSION_MAX_GENERATION)
         return true;
-    rebuild->generation = 1; // a swap leaves no old version behind
-    if (rebuild->in_shadow && (rebuild->verdict.made || !rebuild->links->run->options->follow))
+    // A swap leaves no old version behind. Among equal versions, the later row wins.
+    rebuild->generation = rebuild->verdict.pours ? VERSION_MAX_GENERATION : 1;
+    if (rebuild->verdict.pours ? highest <= version_of(VERSION_MAX_GENERATION, 0)
+                               : rebuild->in_shadow && (rebuild->verdict.made ||
+                                                        !rebuild->links->run->options->follow))
         return true;
     error_set(err, ERROR_FAILED, "the target table holds versions too high to be overwritten");
     return HINT(err, "Empty it, or let the job create it");
 }
 
-// TABLE_old, unless that is a table in its own right.
-static bool choose_kept_name(Rebuild *rebuild, Target *target, Error **err) {
+// The last run's cursor counts only while its rows are there, and are going to stay.
+static bool choose_rows(Rebuild *rebuild, Error **err) {
+    const TableState *state = rebuild->table->state;
+    const TableOptions *options = &rebuild->table->entry->options;
+    Schema *schema = rebuild->verdict.schema;
+    Strategy strategy = table_strategy(options);
+    bool goes_on = strategy_accumulates(strategy) && table_is(&rebuild->live, state->target_id) &&
+                   rebuild->live.has_rows;
+    const char *saved = goes_on && table_is_incremental(options) ? state->cursor : NULL;
+    if (strategy == STRATEGY_APPEND)
+        rebuild->pour_kind = saved ? POUR_OVER_SPAN : POUR_BESIDE;
+    else
+        rebuild->pour_kind = strategy == STRATEGY_TRUNCATE ? POUR_OVER_ALL
+                             : schema->key_count           ? POUR_BY_KEY
+                                                           : POUR_OVER_SPAN;
+    if (rebuild->links->run->options->follow || !table_is_incremental(options))
+        return true;
+    return increment_choose(rebuild->links->source, schema, options, saved, &rebuild->increment,
+                            err);
+}
+
+// Where the live table stays, a copy of it is what gets kept.
+static bool prepare_keeping(Rebuild *rebuild, Target *target, Error **err) {
     Run *run = rebuild->links->run;
     const TableState *state = rebuild->table->state;
-    if (run->options->follow || !rebuild->live.id || rebuild->table->entry->options.keep == 0)
+    if (run->options->follow || !rebuild->live.id ||
+        table_keep(&rebuild->table->entry->options) == 0)
         return true;
-    static const char *const suffixes[] = {"_old", "_old_tailrace"};
-    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        g_autofree char *name = g_strconcat(state->target, suffixes[i], NULL);
-        g_auto(TableFacts) facts = {0};
-        if (!target->ops->inspect(target, name, &facts, err))
-            return false;
-        if (!table_written_to(run, name) &&
-            (!facts.id || g_strcmp0(facts.id, state->kept_id) == 0)) {
-            if (i > 0)
-                g_message(
-                    "%s: %s_old is a table in its own right, so the earlier copy is kept as %s",
-                    state->source.name, state->target, name);
-            rebuild->keep_as = g_steal_pointer(&name);
-            return true;
-        }
-    }
-    error_set(err, ERROR_CONFIG, "the earlier copy cannot be kept: %s_old is not the job's",
-              state->target);
-    return HINT(err, "Rename that table, or set `keep: 0`");
+    if (!kept_choose_name(run, target, rebuild->table, &rebuild->keep_as, err))
+        return false;
+    g_autofree char *name = state_clone_name(run->state, state->target);
+    return !rebuild->verdict.pours ||
+           (target->ops->drop(target, name, err) &&
+            target->ops->create(target, &(Destination){.name = name}, state->target, NULL, err) &&
+            target->ops->pour(target, name, state->target, &(Pouring){POUR_OVER_ALL, NULL, NULL},
+                              err) &&
+            target->ops->inspect(target, name, &rebuild->clone, err));
 }
 
 static bool create(Rebuild *rebuild, Target *target, Error **err) {
@@ -127,28 +154,52 @@ static bool create(Rebuild *rebuild, Target *target, Error **err) {
     const TableState *state = rebuild->table->state;
     g_autofree char *shadow = state_shadow_name(job, state->target);
     // A run that died may have left one, without having saved that it did.
-    if ((rebuild->in_shadow || state->shadow_id) && !target->ops->drop(target, shadow, err))
+    if (!intent_drop_leftovers(target, job, state, err) ||
+        (rebuild->in_shadow && !target->ops->drop(target, shadow, err)))
         return false;
     if (rebuild->live.id && !rebuild->in_shadow)
         return true;
     g_autofree char *mark = state_maker_mark(job, state->target);
     Destination destination = {rebuild->in_shadow ? shadow : state->target, rebuild->verdict.schema,
-                               .made = rebuild->verdict.made};
+                               .made = rebuild->verdict.made && !rebuild->verdict.pours,
+                               .definition = rebuild->table->entry->options.create};
     return target->ops->create(target, &destination, rebuild->live.id ? state->target : NULL, mark,
                                err) &&
            target->ops->inspect(target, destination.name, &rebuild->created, err);
 }
 
+static bool check_created(const Rebuild *rebuild, Target *target, Error **err) {
+    Run *run = rebuild->links->run;
+    if (!rebuild->table->entry->options.create)
+        return true;
+    g_mutex_lock(&run->mutex);
+    g_autofree char *name = run_destination_name(run, rebuild->table);
+    g_mutex_unlock(&run->mutex);
+    g_autoptr(GPtrArray) findings = findings_new();
+    return vet_created(target, name, rebuild->verdict.schema, run->options->follow, findings,
+                       err) &&
+           check_findings(findings, err);
+}
+
 // A table of the user's must be saved as taken over before it gets its first row. After a crash it
 // would otherwise look like one that holds the user's rows.
-static bool record_tables(const Rebuild *rebuild, Error **err) {
+static bool record_tables(Rebuild *rebuild, Error **err) {
     Run *run = rebuild->links->run;
     TableState *state = rebuild->table->state;
     g_mutex_lock(&run->mutex);
+    if (!table_is(&rebuild->live, state->target_id))
+        table_state_forget_cursor(state);
     bool created_live = rebuild->created.id && !rebuild->in_shadow;
     text_replace(&state->target_id, created_live ? rebuild->created.id : rebuild->live.id);
     text_replace(&state->shadow_id, rebuild->in_shadow ? rebuild->created.id : NULL);
     text_replace(&state->keep_as, rebuild->keep_as);
+    text_replace(&state->clone_id, rebuild->clone.id);
+    state->keep = (uint32_t)table_keep(&rebuild->table->entry->options);
+    state->pours = rebuild->verdict.pours;
+    state->pour_kind = rebuild->pour_kind;
+    increment_clear(&state->increment);
+    state->increment = rebuild->increment;
+    rebuild->increment = (Increment){0};
     state->made = rebuild->verdict.made;
     state->borrowed = rebuild->verdict.borrowed;
     state->generation = rebuild->generation;
@@ -216,8 +267,9 @@ bool rebuild_begin(Links *links, Table *table, unsigned epoch, BeginKind kind, E
     rebuild.in_shadow = needs_shadow(&rebuild);
     if (run->options->schema_only)
         return rebuild.live.id || create(&rebuild, target, err);
-    if (!choose_generation(&rebuild, target, err) || !choose_kept_name(&rebuild, target, err) ||
-        !create(&rebuild, target, err) || !record_tables(&rebuild, err))
+    if (!choose_generation(&rebuild, target, err) || !choose_rows(&rebuild, err) ||
+        !create(&rebuild, target, err) || !prepare_keeping(&rebuild, target, err) ||
+        !record_tables(&rebuild, err) || !check_created(&rebuild, target, err))
         return false;
     install(&rebuild, epoch);
     return true;
@@ -242,6 +294,13 @@ bool rebuild_finish(Links *links, Table *table, unsigned epoch, Error **err) {
     TableState *state = table->state;
     if (table->epoch != epoch)
         return true;
+    uint64_t fewest = follow ? 0 : (uint64_t)table->entry->options.min_rows;
+    if (state->tally.rows_copied < fewest)
+        return FAIL(err, ERROR_FAILED,
+                    "the copy brought %" G_GUINT64_FORMAT
+                    " rows and `min_rows` is %" G_GUINT64_FORMAT
+                    ", so the target is left as it was",
+                    state->tally.rows_copied, fewest);
     state->phase = PHASE_DRAINING;
     state->end = g_steal_pointer(&end);
     state->dirty = true;
@@ -250,7 +309,7 @@ bool rebuild_finish(Links *links, Table *table, unsigned epoch, Error **err) {
         g_ptr_array_add(run->for_follower, table);
         run_wake_follower(run);
     } else {
-        state->intent = INTENT_SWAP;
+        state->intent = state->pours ? INTENT_POUR : INTENT_SWAP;
     }
     return true;
 }

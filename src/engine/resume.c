@@ -19,10 +19,14 @@ static bool copy_goes_on(const State *state, const PlannedTable *planned, const 
            (table->phase == PHASE_LOADING && table->resumable);
 }
 
+bool copy_is_resumed(const State *state) {
+    return state->unfinished_copy &&
+           g_get_real_time() / SECONDS - state->saved_at < COPY_RESUMES_WITHIN;
+}
+
 static void resume_copy(Run *run, const Plan *plan) {
     State *state = run->state;
-    if (state->unfinished_copy &&
-        g_get_real_time() / SECONDS - state->saved_at < COPY_RESUMES_WITHIN)
+    if (copy_is_resumed(state))
         g_message("resuming the copy that was interrupted");
     else
         state->unfinished_copy = state->run;

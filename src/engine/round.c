@@ -7,7 +7,7 @@
 // A run of one table's records, each of which follows its size.
 typedef struct {
     uint64_t start, end;
-} Span;
+} Stretch;
 
 static void share_free(void *share) {
     g_array_unref(((Share *)share)->spans);
@@ -50,20 +50,20 @@ bool round_is_full(const Round *round) {
 
 Share *round_add_share(Round *round, Table *table, unsigned epoch) {
     Share *share = g_new(Share, 1);
-    *share = (Share){table, epoch, g_array_new(false, false, sizeof(Span)), .written = false};
+    *share = (Share){table, epoch, g_array_new(false, false, sizeof(Stretch)), .written = false};
     g_ptr_array_add(round->shares, share);
     return share;
 }
 
 bool round_add_record(Round *round, Share *share, Bytes record, Error **err) {
-    Span span = {.start = spool_size(round->spool)};
+    Stretch span = {.start = spool_size(round->spool)};
     uint32_t size = (uint32_t)record.size;
     if (!spool_append(round->spool, (Bytes){(const uint8_t *)&size, sizeof size}, err) ||
         !spool_append(round->spool, record, err))
         return false;
     span.end = spool_size(round->spool);
-    Span *last =
-        share->spans->len ? &g_array_index(share->spans, Span, share->spans->len - 1) : NULL;
+    Stretch *last =
+        share->spans->len ? &g_array_index(share->spans, Stretch, share->spans->len - 1) : NULL;
     if (last && last->end == span.start) {
         last->end = span.end;
     } else {
@@ -80,7 +80,7 @@ void round_add_step(Round *round, Table *table, unsigned epoch, StepKind kind, c
 bool round_visit(Round *round, const Share *share, RecordVisitor *visit, void *context,
                  Error **err) {
     for (size_t i = 0; i < share->spans->len; i++) {
-        Span span = g_array_index(share->spans, Span, i);
+        Stretch span = g_array_index(share->spans, Stretch, i);
         for (uint32_t size; span.start < span.end; span.start += sizeof size + size) {
             Bytes bytes;
             if (!spool_read(round->spool, span.start, sizeof size, span.end, &bytes, err))

@@ -116,11 +116,14 @@ Table *run_add_table(Run *run, const TableName *name, const TableEntry *entry) {
         text_replace(&state->target, target);
         g_clear_pointer(&state->target_id, g_free);
         g_clear_pointer(&state->kept_id, g_free);
+        g_clear_pointer(&state->dated, g_free);
         g_clear_pointer(&state->shadow_id, g_free);
         state->intent = INTENT_NONE;
     }
-    g_free(state->options);
-    state->options = vet_options_digest(&entry->options);
+    g_autofree char *options = vet_options_digest(&entry->options);
+    if (g_strcmp0(state->options, options) != 0)
+        table_state_forget_cursor(state);
+    text_replace(&state->options, options);
     g_ptr_array_add(run->tables, table);
     g_hash_table_insert(run->tables_by_name, &state->source, table);
     if (!g_hash_table_contains(run->tables_by_target, state->target))

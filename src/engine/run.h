@@ -66,6 +66,7 @@ typedef struct {
     Error *failure;
     gint64 save_interval;
     gint64 complained_at;
+    gint64 next_row_at; // under max_rows_per_second
 
     GPtrArray *for_follower; // tables that join or drain
     int wake_fd;             // the follower's

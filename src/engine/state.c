@@ -5,7 +5,8 @@
 // These names, and the keys below, are the saved format.
 const char *const phase_names[PHASES] = {"stale",  "loading",   "draining", "live",
                                          "copied", "set_aside", "dropped"};
-static const char *const intent_names[INTENTS] = {"none", "swap", "merge", "truncate", "discard"};
+static const char *const intent_names[INTENTS] = {"none",     "swap",    "merge",
+                                                  "truncate", "discard", "pour"};
 
 typedef enum { SAVED_TEXT, SAVED_FLAG, SAVED_32, SAVED_64 } SavedKind;
 
@@ -39,6 +40,8 @@ static const Saved table_fields[] = {
     {"reason", SAVED_TEXT, AT(reason)},
     {"target_id", SAVED_TEXT, AT(target_id)},
     {"kept_id", SAVED_TEXT, AT(kept_id)},
+    {"dated", SAVED_TEXT, AT(dated)},
+    {"cursor", SAVED_TEXT, AT(cursor)},
     {"made", SAVED_FLAG, AT(made)},
     {"borrowed", SAVED_FLAG, AT(borrowed)},
     {"generation", SAVED_32, AT(generation)},
@@ -48,6 +51,14 @@ static const Saved table_fields[] = {
     {"resumable", SAVED_FLAG, AT(resumable)},
     {"shadow_id", SAVED_TEXT, AT(shadow_id)},
     {"keep_as", SAVED_TEXT, AT(keep_as)},
+    {"keep", SAVED_32, AT(keep)},
+    {"clone_id", SAVED_TEXT, AT(clone_id)},
+    {"pours", SAVED_FLAG, AT(pours)},
+    {"pour_kind", SAVED_32, AT(pour_kind)},
+    {"span_field", SAVED_32, AT(increment.span.field)},
+    {"span_above", SAVED_TEXT, AT(increment.span.above)},
+    {"span_from", SAVED_TEXT, AT(increment.span.from)},
+    {"next_cursor", SAVED_TEXT, AT(increment.end)},
     {"copied_in", SAVED_32, AT(copied_in)},
     {"rows_expected", SAVED_64, AT(rows_expected)},
     {"rows_copied", SAVED_64, AT(tally.rows_copied)},
@@ -87,6 +98,13 @@ static void free_fields(const Saved *field, void *record) {
         if (field->kind == SAVED_TEXT)
             g_free(G_STRUCT_MEMBER(char *, record, field->offset));
     }
+}
+
+void increment_clear(Increment *increment) {
+    g_free(increment->span.above);
+    g_free(increment->span.from);
+    g_free(increment->end);
+    *increment = (Increment){0};
 }
 
 void checkpoint_clear(Checkpoint *checkpoint) {
@@ -167,6 +185,16 @@ char *state_shadow_name(const State *state, const char *target) {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, target, -1);
     bool short_enough = strlen(target) <= 40;
     return g_strdup_printf("_tailrace_%.8s_%.40s", state->id, short_enough ? target : digest);
+}
+
+char *state_clone_name(const State *state, const char *target) {
+    g_autofree char *shadow = state_shadow_name(state, target);
+    return g_strconcat("_tailrace_old", shadow + strlen("_tailrace"), NULL);
+}
+
+void table_state_forget_cursor(TableState *table) {
+    g_clear_pointer(&table->cursor, g_free);
+    g_clear_pointer(&table->increment.end, g_free);
 }
 
 void state_free(State *state) {

@@ -28,6 +28,7 @@ typedef enum {
     INTENT_MERGE,
     INTENT_TRUNCATE,
     INTENT_DISCARD,
+    INTENT_POUR,
     INTENTS
 } Intent;
 
@@ -41,6 +42,12 @@ typedef struct {
     uint64_t rows_copied, changes, unfit, zero_dates;
 } Tally;
 
+// What an incremental copy takes.
+typedef struct {
+    Span span;
+    char *end; // the cursor's value once it is published; or NULL
+} Increment;
+
 typedef struct {
     TableName source;
     char *target;
@@ -50,9 +57,11 @@ typedef struct {
 
     // Which tables in the target are the job's to write and to replace.
     char *target_id, *kept_id;
-    bool made; // else the user made the table, and the job took it over
-    bool
-        borrowed; // it held the user's rows when --no-copy began, so it is not the job's to replace
+    char *dated; // further kept copies, as kept.c lists them
+    bool made;   // else the user made the table, and the job took it over
+    // It held the user's rows when the job began to add to it, so it is not the job's to replace.
+    bool borrowed;
+    char *cursor; // how far incremental copies have got; or NULL
 
     // The current rebuild, or the last.
     Schema *schema;
@@ -63,7 +72,12 @@ typedef struct {
     GPtrArray *pieces;
     bool resumable;
     char *shadow_id; // while a shadow table exists
-    char *keep_as;   // the name that a swap gives the old table, or NULL
+    char *keep_as;   // the name that the old table is kept under, or NULL
+    uint32_t keep;   // how many are kept
+    char *clone_id;  // of the copy that is to be kept, where the live table is not swapped out
+    bool pours;      // else it is published by a swap
+    uint32_t pour_kind;
+    Increment increment;
     Intent intent;
     uint32_t copied_in; // the run that began it
 
@@ -118,5 +132,10 @@ Piece *table_state_add_piece(TableState *table, const char *after, const char *u
 char *state_maker_mark(const State *state, const char *target);
 // The table in which a target table is rebuilt.
 char *state_shadow_name(const State *state, const char *target);
+// The same, for a copy of the live table that is going to be kept.
+char *state_clone_name(const State *state, const char *target);
+// The next incremental copy starts from the beginning.
+void table_state_forget_cursor(TableState *table);
 
+void increment_clear(Increment *increment);
 void checkpoint_clear(Checkpoint *checkpoint);

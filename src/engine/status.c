@@ -1,4 +1,5 @@
 // The two commands that only touch the state: status and reset.
+#include "engine/intent.h"
 #include "engine/ownership.h"
 #include "engine/run.h"
 
@@ -25,15 +26,18 @@ Report *engine_status(const Job *job, Stop *stop, Error **err) {
     return report;
 }
 
-// A swap or a merge that a crash cut short is still finished by the next run.
+// Publishing that a crash cut short is still finished by the next run.
 static bool reset_table(Target *target, const State *state, TableState *table, Error **err) {
     table_state_leave(table, PHASE_STALE, "the job was reset");
-    if (table->intent == INTENT_SWAP || table->intent == INTENT_MERGE)
+    table_state_forget_cursor(table);
+    if (table->intent == INTENT_SWAP || table->intent == INTENT_MERGE ||
+        table->intent == INTENT_POUR)
         return true;
     table->intent = INTENT_NONE;
-    g_autofree char *shadow_id = g_steal_pointer(&table->shadow_id);
-    g_autofree char *shadow = state_shadow_name(state, table->target);
-    return !shadow_id || target->ops->drop(target, shadow, err);
+    bool dropped = intent_drop_leftovers(target, state, table, err);
+    g_clear_pointer(&table->shadow_id, g_free);
+    g_clear_pointer(&table->clone_id, g_free);
+    return dropped;
 }
 
 bool engine_reset(const Job *job, Stop *stop, bool *known, Error **err) {

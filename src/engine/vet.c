@@ -1,6 +1,7 @@
 #include "engine/vet.h"
 
 #include "base/text.h"
+#include "engine/increment.h"
 
 static Finding *add_problem_at_entry(const Candidate *candidate, Findings *findings,
                                      const char *option, const char *column, const char *problem) {
@@ -154,7 +155,7 @@ static Schema *shape(const Candidate *candidate, Findings *findings) {
         schema_add_key(schema, choices[g_array_index(key, size_t, i)].index);
     schema->key_enforced = candidate->entry->options.key ? key_is_enforced(candidate->info, choices)
                                                          : source->key_enforced;
-    if (candidate->entry->options.key && key->len && !schema->key_enforced)
+    if (candidate->entry->options.key && key->len && !schema->key_enforced && !schema->query)
         finding_set_fix(
             findings_add(findings, FINDING_WARNING,
                          "no unique index backs the `key`; rows that share it become one"),
@@ -177,6 +178,40 @@ static void check_for_log(const Candidate *candidate, const Schema *schema, Find
             "with `exclude`, and load it with `tailrace copy`");
 }
 
+static void check_strategy(const Candidate *candidate, const Schema *schema, Findings *findings) {
+    const TableOptions *options = &candidate->entry->options;
+    bool incremental = table_is_incremental(options);
+    if (candidate->purpose != PURPOSE_COPY &&
+        (incremental || strategy_accumulates(options->strategy)))
+        findings_add(
+            findings, FINDING_WARNING,
+            "`sync` mirrors the whole table; a cursor, `upsert` and `append` are for `copy`");
+    else if (incremental)
+        increment_vet(schema, options, findings);
+    else if (options->strategy == STRATEGY_UPSERT && schema->key_count == 0)
+        finding_set_fix(
+            findings_add(findings, FINDING_PROBLEM,
+                         "`upsert` needs a key or a cursor, and it has neither"),
+            "Name the columns that identify a row in `key`, or choose another `strategy`");
+}
+
+// Adding to the user's rows is no leave to replace them later.
+static Verdict judge_users_table(const Candidate *candidate, Findings *findings) {
+    Strategy strategy = candidate->entry->options.strategy;
+    bool adds = strategy_accumulates(strategy);
+    bool borrowed = candidate->facts->has_rows && (adds || strategy == STRATEGY_UNSTATED);
+    if (borrowed && candidate->purpose != PURPOSE_FOLLOW &&
+        !(adds && candidate->purpose == PURPOSE_COPY))
+        finding_set_fix(
+            findings_add(findings, FINDING_PROBLEM,
+                         "the target table %s holds rows, and this job did not make it",
+                         candidate->target_name),
+            "Replace its rows with `strategy: replace` (--strategy replace), %sor write elsewhere "
+            "with `as`",
+            candidate->purpose == PURPOSE_COPY ? "add to them with `upsert` or `append`, " : "");
+    return (Verdict){.borrowed = borrowed};
+}
+
 static Verdict judge_ownership(const Candidate *candidate, Findings *findings) {
     const TableFacts *facts = candidate->facts;
     if (!facts->id)
@@ -190,14 +225,7 @@ static Verdict judge_ownership(const Candidate *candidate, Findings *findings) {
     g_autofree char *mark = state_maker_mark(candidate->state, candidate->target_name);
     if (g_strcmp0(facts->maker, mark) == 0)
         return (Verdict){.made = true};
-    bool borrowed = facts->has_rows && candidate->entry->options.strategy == STRATEGY_UNSTATED;
-    if (borrowed && candidate->purpose != PURPOSE_FOLLOW)
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target table %s holds rows, and this job did not make it",
-                                     candidate->target_name),
-                        "Replace its rows with `strategy: replace` (--strategy replace), or write "
-                        "elsewhere with `as`");
-    return (Verdict){.borrowed = borrowed};
+    return judge_users_table(candidate, findings);
 }
 
 bool vet_table(const Candidate *candidate, Target *target, Findings *findings, Verdict *verdict,
@@ -207,14 +235,19 @@ bool vet_table(const Candidate *candidate, Target *target, Findings *findings, V
     g_autoptr(Schema) schema = shape(candidate, findings);
     if (follows)
         check_for_log(candidate, schema, findings);
+    check_strategy(candidate, schema, findings);
     if (g_str_has_prefix(candidate->target_name, "_tailrace_"))
         finding_set_fix(findings_add(findings, FINDING_PROBLEM,
                                      "names that start with _tailrace_ are reserved"),
                         "Choose another with `as`");
     *verdict = judge_ownership(candidate, findings);
-    Destination destination = {candidate->target_name, schema, candidate->entry->options.unfit,
-                               verdict->made};
-    if (!findings_problem(findings, first) &&
+    const TableOptions *options = &candidate->entry->options;
+    verdict->pours =
+        !follows && candidate->facts->id && table_strategy(options) != STRATEGY_REPLACE;
+    Destination destination = {candidate->target_name, schema, options->unfit,
+                               verdict->made && !verdict->pours};
+    // What the user's DDL makes is assessed once it exists.
+    if (!findings_problem(findings, first) && !options->create &&
         !target->ops->assess(target, &destination, follows, findings, err))
         return false;
     for (unsigned i = first; i < findings->len; i++)
@@ -224,6 +257,25 @@ bool vet_table(const Candidate *candidate, Target *target, Findings *findings, V
     return true;
 }
 
+static bool all_named(const Schema *schema, const GPtrArray *names) {
+    size_t found = 0;
+    for (size_t i = 0; i < names->len; i++)
+        found += schema_find(schema, names->pdata[i]) >= 0;
+    return found >= schema->field_count;
+}
+
+bool vet_created(Target *target, const char *name, Schema *schema, bool follows, Findings *findings,
+                 Error **err) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    if (schema->query && !target->ops->columns(target, name, names, err))
+        return false;
+    for (size_t i = 0, count = all_named(schema, names) ? 0 : names->len;
+         count == schema->field_count && i < count; i++)
+        text_replace(&schema->fields[i].name, names->pdata[i]);
+    return target->ops->assess(target, &(Destination){.name = name, .schema = schema}, follows,
+                               findings, err);
+}
+
 char *vet_options_digest(const TableOptions *options) {
     char **const lists[] = {options->key, options->columns, options->exclude_columns,
                             options->types};
@@ -231,6 +283,12 @@ char *vet_options_digest(const TableOptions *options) {
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (char **item = lists[i]; item && *item; item++)
             g_string_append_printf(text, "%zu:%zu:%s", i, strlen(*item), *item);
+    }
+    const char *const texts[] = {options->query, options->create, options->cursor,
+                                 options->start_after};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        if (texts[i])
+            g_string_append_printf(text, "t%zu:%zu:%s", i, strlen(texts[i]), texts[i]);
     }
     return text->len ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1) : NULL;
 }

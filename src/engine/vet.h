@@ -25,10 +25,15 @@ typedef struct {
     Schema *schema; // NULL when the findings have a problem
     bool made;      // the job made the target table, or will
     bool borrowed;  // as in TableState
+    bool pours;     // a copy goes into the live table, and does not take its place
 } Verdict;
 
 // Fails only when the target cannot be asked.
 bool vet_table(const Candidate *candidate, Target *target, Findings *findings, Verdict *verdict,
                Error **err);
+// For a table that the user's DDL has made. Unless it has all of a query's columns by name, they
+// take its names by position.
+bool vet_created(Target *target, const char *name, Schema *schema, bool follows, Findings *findings,
+                 Error **err);
 // Changes when the job's options would shape the table differently.
 char *vet_options_digest(const TableOptions *options);

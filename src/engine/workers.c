@@ -26,7 +26,8 @@ static TaskKind task_for(const Run *run, const Table *table, gint64 now) {
     if (state->phase == PHASE_LOADING && state->pieces->len == 0)
         return TASK_FINISH;
     if (state->phase == PHASE_LOADING)
-        return copy_next_piece(table) ? TASK_COPY : TASK_NONE;
+        return copy_next_piece(table) && !(table->entry->options.pause && table->users) ? TASK_COPY
+                                                                                        : TASK_NONE;
     // A writer of the last epoch could otherwise put its rows into the new table.
     bool can_begin = state->phase == PHASE_STALE && !table->joins_at && table->users == 0;
     return can_begin && now >= table->not_before ? TASK_BEGIN : TASK_NONE;
@@ -67,6 +68,13 @@ static Task wait_for_task(Run *run, gint64 until) {
     return task;
 }
 
+// With no table to lose yet, a crash costs only the copy, and saving the intent can be spared.
+static bool can_be_repeated(const Table *table) {
+    const TableOptions *options = &table->entry->options;
+    return !table->state->target_id && !options->create &&
+           table_strategy(options) == STRATEGY_REPLACE;
+}
+
 static bool perform(Links *links, const Task *task, Error **err) {
     Table *table = task->table;
     switch (task->kind) {
@@ -76,8 +84,8 @@ static bool perform(Links *links, const Task *task, Error **err) {
         return copy_pieces(links, table, task->epoch, task->piece, err);
     case TASK_FINISH:
         return rebuild_finish(links, table, task->epoch, err);
-    default: // with no table to lose yet, a crash costs only the copy, and a save can be spared
-        return (!table->state->target_id || links_save(links, err)) &&
+    default:
+        return (can_be_repeated(table) || links_save(links, err)) &&
                intent_carry_out(links, table, err);
     }
 }

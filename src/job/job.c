@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 
+#define LARGEST_COUNT 1000000000000000
+
 #define AT(member) .offset = offsetof(JobOptions, member)
 const Option job_options[] = {
     {"name", OPTION_TEXT, AT(name),
@@ -12,6 +14,12 @@ const Option job_options[] = {
      .min = MIB, .max = 64 * KIB * MIB},
     {"flush_interval", OPTION_DURATION, AT(flush_interval),
      "The least time between inserts into a table. Default: 100ms", .max = 3600000},
+    {"max_rows_per_second", OPTION_NUMBER, AT(max_rows_per_second),
+     "For the copies of all tables together", .min = 1, .max = 1000000000},
+    {"before", OPTION_LIST, AT(before), "SQL for the target, before a fresh run",
+     .file_only = true},
+    {"after", OPTION_LIST, AT(after), "SQL for the target, after a successful run",
+     .file_only = true},
     {0},
 };
 #undef AT
@@ -26,15 +34,38 @@ const Option table_options[] = {
     {"types", OPTION_MAP, AT(types), "Target types by column", .file_only = true},
     {"unfit", OPTION_CHOICE, AT(unfit), "For a value that the target cannot hold. Default: stop",
      (const char *const[]){"stop", "null", "clamp", NULL}},
+    {"query", OPTION_TEXT, AT(query), "SQL whose result is the table", .file_only = true},
+    {"create", OPTION_TEXT, AT(create), "The target table's DDL, with {table}", .file_only = true},
     {"strategy", OPTION_CHOICE, AT(strategy),
-     "Name it to overwrite a table that the job did not make",
-     (const char *const[]){"replace", NULL}},
-    {"keep", OPTION_NUMBER, AT(keep), "Earlier copies that `copy` keeps, as TABLE_old. Default: 1",
-     .max = 1},
+     "How a copy meets the target's rows. Default: replace, or upsert with a cursor",
+     (const char *const[]){"replace", "upsert", "append", "truncate", NULL}},
+    {"keep", OPTION_NUMBER, AT(keep),
+     "Earlier copies that `copy` keeps. Default for replace: 1, as TABLE_old", .max = 1000},
+    {"min_rows", OPTION_NUMBER, AT(min_rows), "Leave the target alone when a copy brings fewer",
+     .max = LARGEST_COUNT},
+    {"cursor", OPTION_TEXT, AT(cursor), "Copy only what is new by this column. Default: the key"},
+    {"start_after", OPTION_TEXT, AT(start_after), "Where the first incremental copy begins"},
+    {"lookback", OPTION_TEXT, AT(lookback),
+     "How far back each one reads again. Default: 5m, or 1000"},
+    {"limit", OPTION_NUMBER, AT(limit), "Stop after this many new rows, in the cursor's order",
+     .min = 1, .max = LARGEST_COUNT},
+    {"batch_rows", OPTION_NUMBER, AT(batch_rows), "Rows per write", .min = 1, .max = 1000000000},
+    {"pause", OPTION_DURATION, AT(pause),
+     "Between a table's queries or writes, which makes them serial", .max = 3600000},
     {"chunk_rows", OPTION_NUMBER, AT(chunk_rows), "Rows per source query. Default: by their size",
      .min = 1, .max = 1000000000},
     {0},
 };
+
+Strategy table_strategy(const TableOptions *options) {
+    if (options->strategy != STRATEGY_UNSTATED)
+        return options->strategy;
+    return table_is_incremental(options) ? STRATEGY_UPSERT : STRATEGY_REPLACE;
+}
+
+int64_t table_keep(const TableOptions *options) {
+    return options->keep >= 0 ? options->keep : table_strategy(options) == STRATEGY_REPLACE;
+}
 
 static void entry_free(void *data) {
     TableEntry *entry = data;
@@ -47,7 +78,8 @@ static void entry_free(void *data) {
 Job *job_new(void) {
     Job job = {
         .options = {.memory = 24 * MIB, .flush_interval = 100},
-        .defaults = {.strategy = STRATEGY_UNSTATED, .keep = 1},
+        .defaults = {.strategy = STRATEGY_UNSTATED, .keep = -1},
+        .targets = g_ptr_array_new_with_free_func((GDestroyNotify)endpoint_free),
         .entries = g_ptr_array_new_with_free_func(entry_free),
         .excluded = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free),
         .only = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_free),
@@ -60,7 +92,7 @@ void job_free(Job *job) {
     options_clear(job_options, &job->options);
     options_clear(table_options, &job->defaults);
     g_clear_pointer(&job->source, endpoint_free);
-    g_clear_pointer(&job->target, endpoint_free);
+    g_ptr_array_unref(job->targets);
     g_ptr_array_unref(job->entries);
     g_ptr_array_unref(job->excluded);
     g_ptr_array_unref(job->only);
@@ -71,10 +103,13 @@ void job_free(Job *job) {
 bool job_set_endpoint(Job *job, bool is_source, const char *url, const char *directory,
                       Error **err) {
     const char *role = is_source ? "source" : "target";
-    Endpoint *endpoint = *(is_source ? &job->source : &job->target) =
-        url_parse(url, directory, err);
+    Endpoint *endpoint = url_parse(url, directory, err);
     if (!endpoint)
         return CONTEXT(err, "%s", role);
+    if (is_source)
+        job->source = endpoint;
+    else
+        g_ptr_array_add(job->targets, job->target = endpoint);
     if (is_source ? endpoint->connector->source != NULL : endpoint->connector->target != NULL)
         return true;
     error_set(err, ERROR_CONFIG, "%s cannot be a %s", endpoint->connector->name, role);
@@ -113,7 +148,7 @@ bool job_check_patterns(const Job *job, Error **err) {
     const Connector *connector = job->source->connector;
     for (size_t i = 0; connector->needs_space && i < job->entries->len; i++) {
         const TableEntry *entry = job->entries->pdata[i];
-        if (pattern_names_space(entry->pattern))
+        if (pattern_names_space(entry->pattern) || entry->options.query)
             continue;
         error_set(err, ERROR_CONFIG,
                   "%s%s%s tables must be named with their schema, and %s has none",

@@ -4,17 +4,41 @@
 #include "job/pattern.h"
 #include "job/url.h"
 
-enum { STRATEGY_UNSTATED = -1, STRATEGY_REPLACE };
+typedef enum {
+    STRATEGY_UNSTATED = -1,
+    STRATEGY_REPLACE,
+    STRATEGY_UPSERT,
+    STRATEGY_APPEND,
+    STRATEGY_TRUNCATE
+} Strategy;
 
 typedef struct {
     char *as;
     char **key, **columns, **exclude_columns;
     char **types;
     int unfit; // an UnfitPolicy
-    int strategy;
-    int64_t keep;
-    int64_t chunk_rows; // 0 lets the engine choose
+    char *query, *create;
+    int strategy; // as it was given: see table_strategy
+    int64_t keep; // the same, or -1
+    int64_t min_rows;
+    char *cursor, *start_after, *lookback;
+    int64_t limit;                  // 0 for none
+    int64_t chunk_rows, batch_rows; // 0 lets the engine choose
+    int64_t pause;
 } TableOptions;
+
+static inline bool table_is_incremental(const TableOptions *options) {
+    return options->cursor || options->start_after || options->limit;
+}
+
+// These two apply the defaults, for `copy`.
+Strategy table_strategy(const TableOptions *options);
+int64_t table_keep(const TableOptions *options);
+
+// Whether the target's rows stay beside the new ones.
+static inline bool strategy_accumulates(Strategy strategy) {
+    return strategy == STRATEGY_UPSERT || strategy == STRATEGY_APPEND;
+}
 
 // An item of `tables`.
 typedef struct {
@@ -29,11 +53,15 @@ typedef struct {
     int64_t threads; // 0 lets the engine choose
     int64_t memory;
     int64_t flush_interval;
+    int64_t max_rows_per_second; // 0 for no limit
+    char **before, **after;
 } JobOptions;
 
 typedef struct {
     JobOptions options;
-    Endpoint *source, *target;
+    Endpoint *source;
+    GPtrArray *targets; // Endpoint
+    Endpoint *target;   // the one of them that is being worked on
     TableOptions defaults;
     GPtrArray *entries;  // TableEntry
     GPtrArray *excluded; // Pattern: these yield to a named entry
@@ -47,7 +75,7 @@ Job *job_new(void);
 void job_free(Job *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
 
-// `directory` is where ${file:...} starts from, or NULL.
+// A target is added to the others. `directory` is where ${file:...} starts from, or NULL.
 bool job_set_endpoint(Job *job, bool is_source, const char *url, const char *directory,
                       Error **err);
 // The entry starts with the job's defaults as they are now.
@@ -61,7 +89,7 @@ bool job_finish(Job *job, const char *default_name, Error **err);
 // Whether the patterns are of the form that the source needs. Only a run's tables depend on it.
 bool job_check_patterns(const Job *job, Error **err);
 
-// The entry that selects a table, or NULL. Patterns pass over views.
+// The entry that selects a table, or NULL. Patterns pass over views. A query is a view of its own.
 const TableEntry *job_select(const Job *job, const TableName *table, bool is_view);
 bool job_narrows_out(const Job *job, const TableName *table);
 char *job_target_name(const Job *job, const TableEntry *entry, const TableName *table);

@@ -130,7 +130,25 @@ static bool check_table_options(const Loader *loader, const yaml_node_t *node,
     if (options->as && g_regex_match_simple("\\{(?!table\\}|schema\\})", options->as, 0, 0))
         return fail_at(loader, node, "as", "has an unknown placeholder", "Use {table} and {schema}",
                        err);
+    if (options->create && !strstr(options->create, "{table}"))
+        return fail_at(
+            loader, node, "create", "lacks {table}",
+            "Write CREATE TABLE {table} (...): the job loads the table under another name first",
+            err);
     return true;
+}
+
+// It goes inside a statement of ours, where a semicolon cannot stand.
+static bool check_query(const Loader *loader, const yaml_node_t *name, const TableEntry *entry,
+                        Error **err) {
+    char *query = entry->options.query;
+    if (!query)
+        return true;
+    for (char *end = strchr(query, 0); end > query && (end[-1] == ';' || g_ascii_isspace(end[-1]));)
+        *--end = 0;
+    return entry->pattern->is_name ||
+           fail_at(loader, name, entry->pattern->text, "is a pattern, and has a query",
+                   "Give the query's table a plain name", err);
 }
 
 static TableEntry *add_entry(const Loader *loader, const yaml_node_t *name, Error **err) {
@@ -178,7 +196,7 @@ static bool load_entry(const Loader *loader, const yaml_node_t *node, Error **er
         entry->inherits_exclusions &= option != option_find(table_options, "exclude_columns");
         entry->inherits_types &= option != option_find(table_options, "types");
     }
-    return entry != NULL;
+    return entry && check_query(loader, name, entry, err);
 }
 
 static bool load_tables(const Loader *loader, yaml_node_t *node, Error **err) {
@@ -205,6 +223,22 @@ static bool load_exclusions(const Loader *loader, yaml_node_t *node, Error **err
     return true;
 }
 
+static bool load_endpoint(const Loader *loader, const yaml_node_t *node, bool is_source,
+                          Error **err) {
+    const char *url = scalar(loader, node, is_source ? "source" : "target", err);
+    return url && (job_set_endpoint(loader->job, is_source, url, loader->directory, err) ||
+                   at(loader, node, err));
+}
+
+static bool load_targets(const Loader *loader, yaml_node_t *node, Error **err) {
+    g_autoptr(GPtrArray) items = items_of(loader, node);
+    for (size_t i = 0; i < items->len; i++) {
+        if (!load_endpoint(loader, items->pdata[i], false, err))
+            return false;
+    }
+    return true;
+}
+
 static bool load_setting(const Loader *loader, const yaml_node_t *key, yaml_node_t *value,
                          Error **err) {
     const char *name = (const char *)key->data.scalar.value;
@@ -214,12 +248,13 @@ static bool load_setting(const Loader *loader, const yaml_node_t *key, yaml_node
         return true; // once every default is known
     if (option == &job_keys[KEY_EXCLUDE])
         return load_exclusions(loader, value, err);
-    if (option) {
-        const char *url = scalar(loader, value, name, err);
-        return url && (job_set_endpoint(job, option == &job_keys[KEY_SOURCE], url,
-                                        loader->directory, err) ||
-                       at(loader, value, err));
-    }
+    if (option == &job_keys[KEY_TARGET])
+        return load_targets(loader, value, err);
+    if (option)
+        return load_endpoint(loader, value, true, err);
+    if (option_find(table_options, name) == option_find(table_options, "query"))
+        return fail_at(loader, key, "query", "cannot be a default",
+                       "Put it under its table: `- name: TABLE`, then `query: ...`", err);
     if ((option = option_find(job_options, name)))
         return load_option(loader, option, value, &job->options, err);
     if ((option = option_find(table_options, name)))

@@ -38,6 +38,7 @@ typedef struct {
     // No insert starts while an earlier one of this kind still runs, a dead process's included.
     // It could otherwise land after a TRUNCATE that followed it.
     bool in_order;
+    const char *definition; // the user's DDL, with {table} for the name; or NULL
 } Destination;
 
 typedef struct {
@@ -46,11 +47,31 @@ typedef struct {
     bool has_rows;
 } TableFacts;
 
+static inline bool table_is(const TableFacts *facts, const char *id) {
+    return facts->id && g_strcmp0(facts->id, id) == 0;
+}
+
 static inline void table_facts_clear(TableFacts *facts) {
     g_clear_pointer(&facts->id, g_free);
     g_clear_pointer(&facts->maker, g_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TableFacts, table_facts_clear)
+
+// The rows whose field is NULL, or both above one value and at least another. The values are as
+// value_put_text spells them; NULL is no bound.
+typedef struct {
+    uint32_t field;
+    char *above, *from;
+} Span;
+
+// Which of a table's rows give way to new ones. These numbers are saved.
+typedef enum { POUR_BESIDE, POUR_BY_KEY, POUR_OVER_SPAN, POUR_OVER_ALL } PourKind;
+
+typedef struct {
+    PourKind kind;
+    const Schema *schema; // these two may be NULL for POUR_OVER_ALL
+    const Span *span;
+} Pouring;
 
 // `_version` is a generation above a counter.
 #define VERSION_COUNTER_BITS 44
@@ -95,6 +116,10 @@ struct TargetOps {
     // schema needs.
     bool (*create)(Target *target, const Destination *destination, const char *model,
                    const char *maker, Error **err);
+    // Adds the names of the columns that an insert can fill, in their order.
+    bool (*columns)(Target *target, const char *name, GPtrArray *names, Error **err);
+    // One statement of the user's, in the target's database.
+    bool (*execute)(Target *target, const char *sql, Error **err);
     bool (*max_version)(Target *target, const char *name, uint64_t *version, Error **err);
     // How long writers should rest, in milliseconds, for the server to keep up with these tables.
     bool (*backlog)(Target *target, const char *const *names, size_t count, int *rest, Error **err);
@@ -105,6 +130,10 @@ struct TargetOps {
     bool (*truncate)(Target *target, const char *name, Error **err);
     // Adds the rows of `from`, which has the same definition, with their versions.
     bool (*merge)(Target *target, const char *name, const char *from, Error **err);
+    // Adds the rows of `from`, which has the same definition and may be left empty. After an
+    // interruption it can be called again: it then adds no row twice, or fails.
+    bool (*pour)(Target *target, const char *name, const char *from, const Pouring *pouring,
+                 Error **err);
     // Deletes, with tombstones of this version, the rows of any lower one.
     bool (*sweep)(Target *target, const char *name, uint64_t version, Error **err);
 

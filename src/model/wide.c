@@ -23,6 +23,14 @@ void wide_multiply_add(Wide *value, uint64_t factor, uint64_t addend) {
     }
 }
 
+void wide_add(Wide *value, const Wide *addend) {
+    unsigned __int128 carry = 0;
+    for (size_t i = 0; i < LIMBS; i++, carry >>= 64) {
+        carry += (unsigned __int128)value->limbs[i] + addend->limbs[i];
+        value->limbs[i] = (uint64_t)carry;
+    }
+}
+
 void wide_negate(Wide *value) {
     for (size_t i = 0; i < LIMBS; i++)
         value->limbs[i] = ~value->limbs[i];

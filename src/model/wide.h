@@ -12,6 +12,7 @@ typedef struct {
 // Reads a little-endian integer of up to 32 bytes.
 Wide wide_load(Bytes bytes, bool is_signed);
 void wide_multiply_add(Wide *value, uint64_t factor, uint64_t addend);
+void wide_add(Wide *value, const Wide *addend);
 void wide_negate(Wide *value);
 int wide_compare(const Wide *a, const Wide *b);
 

@@ -112,6 +112,24 @@ const ChColumn *ch_layout_field(const ChLayout *layout, size_t field) {
     return NULL;
 }
 
+bool ch_layout_check_fields(const ChLayout *layout, const Schema *schema, Error **err) {
+    for (size_t i = 0; schema && i < schema->field_count; i++) {
+        if (!ch_layout_field(layout, i))
+            return FAIL(err, ERROR_SCHEMA, "the target table has lost its column %s",
+                        schema->fields[i].name);
+    }
+    return true;
+}
+
+bool ch_make_nullable(ChSession *session, const char *table, ChColumn *column, Error **err) {
+    column->type.nullable = true;
+    g_autofree char *type = ch_type_text(&column->type, false);
+    g_autofree char *sql =
+        ch_sql(session, "ALTER TABLE %t MODIFY COLUMN %n %s SETTINGS alter_sync = 0", table,
+               column->name, type);
+    return ch_query(session, sql, NULL, NULL, err);
+}
+
 bool ch_layout_takes_changes(const ChLayout *layout) {
     bool tells_deletes = false;
     for (size_t i = 0; i < layout->count; i++)

@@ -38,5 +38,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChLayout, ch_layout_clear)
 
 // Or NULL.
 const ChColumn *ch_layout_field(const ChLayout *layout, size_t field);
+// ERROR_SCHEMA unless each field has its column.
+bool ch_layout_check_fields(const ChLayout *layout, const Schema *schema, Error **err);
+// The old parts are rewritten in the background; until then the server converts as it reads.
+bool ch_make_nullable(ChSession *session, const char *table, ChColumn *column, Error **err);
 // Whether the engine keeps the newest version of each row, and a delete can be told.
 bool ch_layout_takes_changes(const ChLayout *layout);

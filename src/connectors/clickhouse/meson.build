@@ -10,6 +10,7 @@ core_sources += files(
     'http.c',
     'layout.c',
     'native.c',
+    'pour.c',
     'session.c',
     'state.c',
     'syntax.c',

@@ -11,12 +11,9 @@
 #define REST_MS_PER_PART 20
 #define LONGEST_REST_MS 10000
 
-#define UNHURRIED "SETTINGS max_execution_time = 0"
 #define BY_PARTITION ", do_not_merge_across_partitions_select_final = "
 
-// Frees the SQL. With a subject, it runs under that table's query id, which ch_inspect waits for.
-static bool run_take(ChSession *session, char *sql, const char *subject, ChRows *rows,
-                     Error **err) {
+bool ch_run_take(ChSession *session, char *sql, const char *subject, ChRows *rows, Error **err) {
     g_autofree char *statement = sql;
     g_autofree char *id = subject ? ch_fixed_id(session, CH_ID_TABLE, subject) : NULL;
     return ch_query(session, statement, id, rows, err);
@@ -34,12 +31,12 @@ static bool read_facts(ChSession *session, const char *const *names, size_t coun
     // A long list would pass the server's limit on a query's size.
     g_autofree char *filter = count <= 100 ? ch_sql(session, " AND name IN (%s)", list) : NULL;
     g_auto(ChRows) rows = {0};
-    if (!run_take(session,
-                  ch_sql(session,
-                         "SELECT name, toString(uuid), comment, toString(ifNull(total_rows, 1)) "
-                         "FROM system.tables WHERE database = %q%s",
-                         session->database, filter ? filter : ""),
-                  subject, &rows, err))
+    if (!ch_run_take(session,
+                     ch_sql(session,
+                            "SELECT name, toString(uuid), comment, toString(ifNull(total_rows, 1)) "
+                            "FROM system.tables WHERE database = %q%s",
+                            session->database, filter ? filter : ""),
+                     subject, &rows, err))
         return false;
     g_autoptr(GHashTable) row_of = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t row = 0; row < rows.count; row++)
@@ -76,6 +73,12 @@ static void put_comment(Buffer *sql, const char *maker) {
 }
 
 char *ch_ddl(Target *target, const Destination *destination, const char *maker) {
+    if (destination->definition) {
+        g_autofree char *name = ch_sql((ChSession *)target, "%t", destination->name);
+        GString *sql = g_string_new(destination->definition);
+        g_string_replace(sql, "{table}", name, 0);
+        return g_string_free(sql, false);
+    }
     const Schema *schema = destination->schema;
     g_autofree char *head = ch_sql((ChSession *)target, "CREATE TABLE %t (", destination->name);
     g_auto(Buffer) sql = {0};
@@ -129,13 +132,34 @@ bool ch_create(Target *target, const Destination *destination, const char *model
                Error **err) {
     ChSession *session = (ChSession *)target;
     g_auto(ChLayout) layout = {0};
+    if (destination->definition && (!model || destination->made))
+        return ch_use_database(session, err) &&
+               ch_run_take(session, ch_ddl(target, destination, maker), destination->name, NULL,
+                           err);
     if (model && destination->made &&
         !ch_layout_load(session, model, destination->schema, &layout, err))
         return false;
     if (!model || (destination->made && !still_suits(&layout, destination->schema)))
-        return run_take(session, ch_ddl(target, destination, maker), destination->name, NULL, err);
-    return run_take(session, ch_sql(session, "CREATE TABLE %t AS %t", destination->name, model),
-                    destination->name, NULL, err);
+        return ch_run_take(session, ch_ddl(target, destination, maker), destination->name, NULL,
+                           err);
+    return ch_run_take(session, ch_sql(session, "CREATE TABLE %t AS %t", destination->name, model),
+                       destination->name, NULL, err);
+}
+
+bool ch_columns(Target *target, const char *name, GPtrArray *names, Error **err) {
+    g_auto(ChLayout) layout = {0};
+    if (!ch_layout_load((ChSession *)target, name, NULL, &layout, err))
+        return false;
+    for (size_t i = 0; i < layout.count; i++) {
+        if (!layout.columns[i].computed && layout.columns[i].role == ROLE_NONE)
+            g_ptr_array_add(names, g_strdup(layout.columns[i].name));
+    }
+    return true;
+}
+
+bool ch_execute(Target *target, const char *sql, Error **err) {
+    ChSession *session = (ChSession *)target;
+    return ch_use_database(session, err) && ch_query(session, sql, NULL, NULL, err);
 }
 
 bool ch_max_version(Target *target, const char *name, uint64_t *version, Error **err) {
@@ -147,8 +171,8 @@ bool ch_max_version(Target *target, const char *name, uint64_t *version, Error *
     *version = 0;
     if (!layout.version || layout.version->role != ROLE_VERSION)
         return true;
-    g_autofree char *sql =
-        ch_sql(session, "SELECT toString(max(%n)) FROM %t " UNHURRIED, layout.version->name, name);
+    g_autofree char *sql = ch_sql(session, "SELECT toString(max(%n)) FROM %t " CH_UNHURRIED,
+                                  layout.version->name, name);
     g_autofree char *id = ch_fixed_id(session, CH_ID_CHANGES, name); // after any late insert
     if (!ch_query(session, sql, id, &rows, err))
         return false;
@@ -161,13 +185,13 @@ bool ch_backlog(Target *target, const char *const *names, size_t count, int *res
     // With more tables than this, the budget for inserts already spaces each one's widely.
     g_autofree char *list = name_list(names, MIN(count, 100));
     g_auto(ChRows) rows = {0};
-    if (!run_take(session,
-                  ch_sql(session,
-                         "SELECT toString(max(parts)) FROM (SELECT count() AS parts FROM "
-                         "system.parts WHERE active AND database = %q AND table IN (%s) "
-                         "GROUP BY table, partition_id)",
-                         session->database, list),
-                  NULL, &rows, err)) {
+    if (!ch_run_take(session,
+                     ch_sql(session,
+                            "SELECT toString(max(parts)) FROM (SELECT count() AS parts FROM "
+                            "system.parts WHERE active AND database = %q AND table IN (%s) "
+                            "GROUP BY table, partition_id)",
+                            session->database, list),
+                     NULL, &rows, err)) {
         if ((*err)->kind != ERROR_CONFIG)
             return false;
         error_clear(err); // a login without system.parts still hears of too many from its inserts
@@ -179,7 +203,7 @@ bool ch_backlog(Target *target, const char *const *names, size_t count, int *res
 
 bool ch_drop(Target *target, const char *name, Error **err) {
     ChSession *session = (ChSession *)target;
-    return run_take(
+    return ch_run_take(
         session,
         ch_sql(session, "DROP TABLE IF EXISTS %t SETTINGS max_table_size_to_drop = 0", name), name,
         NULL, err);
@@ -187,29 +211,29 @@ bool ch_drop(Target *target, const char *name, Error **err) {
 
 bool ch_rename(Target *target, const char *from, const char *to, Error **err) {
     ChSession *session = (ChSession *)target;
-    return run_take(session, ch_sql(session, "RENAME TABLE %t TO %t", from, to), to, NULL, err);
+    return ch_run_take(session, ch_sql(session, "RENAME TABLE %t TO %t", from, to), to, NULL, err);
 }
 
 bool ch_exchange(Target *target, const char *name, const char *other, Error **err) {
     ChSession *session = (ChSession *)target;
-    return run_take(session, ch_sql(session, "EXCHANGE TABLES %t AND %t", name, other), name, NULL,
-                    err);
+    return ch_run_take(session, ch_sql(session, "EXCHANGE TABLES %t AND %t", name, other), name,
+                       NULL, err);
 }
 
 bool ch_truncate(Target *target, const char *name, Error **err) {
     ChSession *session = (ChSession *)target;
-    return run_take(session,
-                    ch_sql(session, "TRUNCATE TABLE %t SETTINGS max_table_size_to_drop = 0", name),
-                    name, NULL, err);
+    return ch_run_take(
+        session, ch_sql(session, "TRUNCATE TABLE %t SETTINGS max_table_size_to_drop = 0", name),
+        name, NULL, err);
 }
 
 bool ch_merge(Target *target, const char *name, const char *from, Error **err) {
     ChSession *session = (ChSession *)target;
-    return run_take(session,
-                    ch_sql(session,
-                           "INSERT INTO %t SELECT * FROM %t FINAL " UNHURRIED BY_PARTITION "0",
-                           name, from),
-                    name, NULL, err);
+    return ch_run_take(
+        session,
+        ch_sql(session, "INSERT INTO %t SELECT * FROM %t FINAL " CH_UNHURRIED BY_PARTITION "0",
+               name, from),
+        name, NULL, err);
 }
 
 // Each partition by itself: a row that has moved to another needs a tombstone where it was.
@@ -231,10 +255,11 @@ bool ch_sweep(Target *target, const char *name, uint64_t version, Error **err) {
                       values[layout.columns[i].role]);
         ch_put_name(&replaced, layout.columns[i].name);
     }
-    return run_take(session,
-                    ch_sql(session,
-                           "INSERT INTO %t SELECT * REPLACE (%s) FROM "
-                           "(SELECT * FROM %t FINAL WHERE %n < %s) " UNHURRIED BY_PARTITION "1",
-                           name, buffer_string(&replaced), name, layout.version->name, number),
-                    name, NULL, err);
+    return ch_run_take(session,
+                       ch_sql(session,
+                              "INSERT INTO %t SELECT * REPLACE (%s) FROM "
+                              "(SELECT * FROM %t FINAL WHERE %n < %s) " CH_UNHURRIED BY_PARTITION
+                              "1",
+                              name, buffer_string(&replaced), name, layout.version->name, number),
+                       name, NULL, err);
 }

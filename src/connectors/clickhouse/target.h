@@ -18,13 +18,22 @@ bool ch_state_load(Target *target, const char *job, GHashTable *items, Error **e
 bool ch_state_save(Target *target, const char *job, uint32_t run, uint32_t sequence,
                    GHashTable *items, Error **err);
 
+// pour.c
+bool ch_pour(Target *target, const char *name, const char *from, const Pouring *pouring,
+             Error **err);
+
 // tables.c
+#define CH_UNHURRIED "SETTINGS max_execution_time = 0"
+// Frees the SQL. With a subject, it runs under that table's query id, which ch_inspect waits for.
+bool ch_run_take(ChSession *session, char *sql, const char *subject, ChRows *rows, Error **err);
 bool ch_survey(Target *target, const char *const *names, size_t count, TableFacts *facts,
                Error **err);
 bool ch_inspect(Target *target, const char *name, TableFacts *facts, Error **err);
 char *ch_ddl(Target *target, const Destination *destination, const char *maker);
 bool ch_create(Target *target, const Destination *destination, const char *model, const char *maker,
                Error **err);
+bool ch_columns(Target *target, const char *name, GPtrArray *names, Error **err);
+bool ch_execute(Target *target, const char *sql, Error **err);
 bool ch_max_version(Target *target, const char *name, uint64_t *version, Error **err);
 bool ch_backlog(Target *target, const char *const *names, size_t count, int *rest, Error **err);
 bool ch_drop(Target *target, const char *name, Error **err);

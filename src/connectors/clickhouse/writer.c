@@ -64,15 +64,8 @@ Writer *ch_writer_open(Target *target, const Destination *destination, Error **e
     };
     g_autoptr(Writer) owner = &writer->base;
     if (!ch_layout_load(writer->session, writer->table, schema, &writer->layout, err) ||
-        !add_outputs(writer, schema, err))
+        !add_outputs(writer, schema, err) || !ch_layout_check_fields(&writer->layout, schema, err))
         return NULL;
-    for (size_t i = 0; i < schema->field_count; i++) {
-        if (!ch_layout_field(&writer->layout, i)) {
-            error_set(err, ERROR_SCHEMA, "the target table has lost its column %s",
-                      schema->fields[i].name);
-            return NULL;
-        }
-    }
     writer->base.idempotent = writer->layout.replacing;
     return g_steal_pointer(&owner);
 }
@@ -98,17 +91,13 @@ bool ch_commit(Writer *base, Error **err) {
     return !was_inserting || ch_finish(writer->session, NULL, err);
 }
 
-// The old parts are rewritten in the background; until then the server converts as it reads.
 static bool make_nullable(ChWriter *writer, Output *output, Error **err) {
-    ChColumn *column = output->column;
-    column->type.nullable = true;
+    if (!ch_commit(&writer->base, err) ||
+        !ch_make_nullable(writer->session, writer->table, output->column, err))
+        return false;
     g_free(output->block_type);
-    output->block_type = ch_type_text(&column->type, true);
-    g_autofree char *type = ch_type_text(&column->type, false);
-    g_autofree char *sql =
-        ch_sql(writer->session, "ALTER TABLE %t MODIFY COLUMN %n %s SETTINGS alter_sync = 0",
-               writer->table, column->name, type);
-    return ch_commit(&writer->base, err) && ch_query(writer->session, sql, NULL, NULL, err);
+    output->block_type = ch_type_text(&output->column->type, true);
+    return true;
 }
 
 static void put_bookkeeping(Buffer *out, ChRole role, const Batch *batch) {
