@@ -5,7 +5,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 VENV := $(TAILRACE_CACHE)/venv/bin
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all sanitize stand-in test unit e2e lint format demo demo-oracle bench servers clean
+.PHONY: all sanitize stand-in test unit e2e lint format demo demo-oracle bench bench-redo servers clean
 
 all:
 	@scripts/install build --optional odpic
@@ -57,6 +57,10 @@ demo-oracle: stand-in
 bench: all
 	@scripts/install python clickhouse mysql-9.6 curl time --optional peers
 	@$(VENV)/python -m bench $(ARGS)
+
+bench-redo: all
+	@meson compile -C build bench_redo
+	@build/bench/redo/bench_redo
 
 # Throwaway servers to try things on, such as ARGS="clickhouse mysql9".
 servers:

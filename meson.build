@@ -49,6 +49,7 @@ core = declare_dependency(
 executable('tailrace', cli_sources, dependencies: core, link_args: '-static-libstdc++', install: true)
 
 subdir('tests/oci')
+subdir('bench/redo')
 if get_option('unit_tests')
     subdir('tests/unit')
 endif

@@ -149,7 +149,9 @@ static bool write_round(Flusher *flusher, Round *round) {
 static void take_step(Run *run, const Step *step) {
     Table *table = step->table;
     TableState *state = table->state;
-    if (table->epoch != step->epoch ||
+    // One of this round's rows may have set it aside, and the DDL after that row may cure it.
+    bool cures = step->kind == STEP_CHANGED && state->phase == PHASE_SET_ASIDE;
+    if ((table->epoch != step->epoch && !cures) ||
         (step->kind == STEP_DRAINED && state->phase != PHASE_DRAINING))
         return;
     state->dirty = true;

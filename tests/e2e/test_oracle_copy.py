@@ -155,3 +155,39 @@ def test_the_hr_schema_arrives_equal_in_every_cell(oracle, sample_database, way)
     oracle.assert_equal()
     assert len(run.json["tables"]) == 7
     assert oracle.rows("count()", "employees") == [(107,)]
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY", ""], ids=["keyed", "keyless"])
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        ("NUMBER", "{} * 600.5"),
+        ("DATE", "DATE '2024-01-01' + {}"),
+        ("TIMESTAMP(0)", "DATE '2024-01-01' + {}"),
+        ("TIMESTAMP WITH TIME ZONE", "TIMESTAMP '2024-01-0{} 00:00:00.5 +05:30'"),
+    ],
+    ids=["number", "date", "timestamp", "zoned"],
+)
+def test_a_cursor_takes_only_what_is_new(oracle, column, value, key):
+    oracle.source.run(f"CREATE TABLE t (id NUMBER(9) {key}, c {column})")
+    for number in range(1, 7):
+        oracle.source.run(f"INSERT INTO t VALUES ({number}, {value.format(number)})")
+    oracle.copy("--cursor", "c", "--limit", 4)
+    assert oracle.target.value("SELECT count() FROM t") == 4
+    again = oracle.copy("--cursor", "c", "--json").json
+    assert again["tables"][0]["rows_copied"] == (4 if column == "NUMBER" else 3)
+    final = "FINAL" if key else ""
+    assert oracle.target.column(f"SELECT id FROM t {final} ORDER BY id") == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_query_is_copied_with_the_types_of_its_result(oracle):
+    oracle.source.run(
+        "CREATE TABLE t (id NUMBER(9), price NUMBER(6,2), note CLOB, at TIMESTAMP(3));"
+        " INSERT INTO t VALUES (1, 2.5, 'tab\there', TIMESTAMP '2024-01-02 03:04:05.678')"
+    )
+    query = f'SELECT id, price / 8 AS "Share", note, at FROM {oracle.schema}.t'
+    oracle.options = {"tables": [{"name": "report", "query": query}]}
+    oracle.copy()
+    assert oracle.target.rows("SELECT id, toString(Share), note, toString(at) FROM report") == [
+        (1, "0.3125", "tab\there", "2024-01-02 03:04:05.678")
+    ]

@@ -218,3 +218,29 @@ def test_sigterm_breaks_a_mining_query_that_hangs(route):
     hung, _ = route.hang_next(MINING)
     route.wait(sync, "the query to hang", hung.is_set)
     assert sync.stop().code == 0
+
+
+def test_a_pdb_that_was_flashed_back_is_copied_again(simulate):
+    route = simulate(cdb=True)
+    route.create()
+    before = by_table(route.catch_up("--json"), "generation")
+    route.database.containers[1].resetlogs_scns.append(route.database.advance_scn())
+    again = route.catch_up("--json")
+    assert "flashed back" in again.stderr
+    after = by_table(again, "generation")
+    assert after != before
+    assert by_table(route.catch_up("--json"), "generation") == after
+
+
+def test_a_transaction_across_a_switch_is_mined_from_its_start_and_arrives_once(route):
+    def write():
+        session = route.inner_session()
+        for key in (1, 2, 3, 4):
+            session.execute(f"INSERT INTO t VALUES ({key}, 'long')")
+            route.insert(key + 10)
+            route.database.switch_log()
+        session.commit()
+
+    assert by_table(route.through_log(write), "changes") == {"T": 8}
+    statements = route.database.statements[route.server.reader.user]
+    assert any(sql.count("ADD_LOGFILE") == 2 for sql in statements)

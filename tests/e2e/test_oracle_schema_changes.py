@@ -161,3 +161,15 @@ def test_odd_names_are_only_names(oracle):
     oracle.assert_equal()
     oracle.through_log(";".join(f'TRUNCATE TABLE "{name}"' for name in names))
     oracle.assert_equal()
+
+
+def test_a_staging_tables_rows_never_reach_the_table_whose_name_it_takes(simulated):
+    simulated.create()
+    simulated.create("CREATE TABLE stage (id NUMBER(9) PRIMARY KEY, v VARCHAR2(200))")
+    simulated.options = {"tables": [f"{simulated.schema}.T"]}
+    simulated.insert(1)
+    simulated.catch_up()
+    simulated.insert(2, table="stage")
+    simulated.source.run("ALTER TABLE t RENAME TO earlier; ALTER TABLE stage RENAME TO t")
+    assert "another table has taken its name" in simulated.catch_up().stderr
+    assert simulated.ids() == [2]

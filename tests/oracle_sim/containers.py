@@ -51,6 +51,8 @@ class Container:
     )
     # Database-wide supplemental logging: any of MIN, PRIMARY KEY, UNIQUE, FOREIGN KEY and ALL.
     supplemental: set[str] = field(default_factory=set)
+    # When a PDB was opened with RESETLOGS of its own, as after a flashback.
+    resetlogs_scns: list[int] = field(default_factory=list)
 
     def tables(self) -> list[Table]:
         return [each for each in self.objects.values() if isinstance(each, Table)]

@@ -12,11 +12,17 @@ from tests.oracle_sim.system_views import declare, yes_no
 from tests.oracle_sim.values import Row
 
 if TYPE_CHECKING:
+    from tests.oracle_sim.containers import Container
+    from tests.oracle_sim.instance import Instance
     from tests.oracle_sim.session import Session
 
 _LOG_BYTES = 200 * 2**20
 # NEXT_CHANGE# of the CURRENT log.
 _ENDLESS = 2**64 - 1
+
+
+def _dbid(database: Instance, container: Container) -> int:
+    return database.dbid + container.id * (container.id > 1)
 
 
 def _database(session: Session) -> Iterator[Row]:
@@ -31,7 +37,7 @@ def _database(session: Session) -> Iterator[Row]:
         *(database.threads[1].current.first_scn, "READ WRITE", "PRIMARY"),
         *(yes_no(database.force_logging), 13, "Linux x86 64-bit", scn, minimal),
         *(yes_no(level in levels) for level in ("PRIMARY KEY", "UNIQUE", "FOREIGN KEY", "ALL")),
-        *(yes_no(database.cdb), 0),
+        *(yes_no(database.cdb), 0, _dbid(database, session.container)),
     )
 
 
@@ -164,7 +170,14 @@ def _containers(lowest_id: int, session: Session) -> Iterator[Row]:
     database = session.database
     for each in database.containers:
         if each.id >= lowest_id and session.container in (database.root, each):
-            yield each.id, database.dbid + each.id * (each.id > 1), each.name, "READ WRITE"
+            yield each.id, _dbid(database, each), each.name, "READ WRITE"
+
+
+def _pdb_incarnations(session: Session) -> Iterator[Row]:
+    for each in session.database.containers[1:]:
+        if session.container in (session.database.root, each):
+            for number, scn in enumerate([1, *each.resetlogs_scns]):
+                yield number, scn, each.id
 
 
 _TRANSACTION = """XIDUSN XIDSLOT XIDSQN XID:raw STATUS:16 START_DATE:date START_SCNB START_SCNW
@@ -177,7 +190,7 @@ VIEWS = {
         LOG_MODE:12 CHECKPOINT_CHANGE# OPEN_MODE:20 DATABASE_ROLE:16 FORCE_LOGGING:39 PLATFORM_ID
         PLATFORM_NAME:101 CURRENT_SCN SUPPLEMENTAL_LOG_DATA_MIN:8 SUPPLEMENTAL_LOG_DATA_PK:3
         SUPPLEMENTAL_LOG_DATA_UI:3 SUPPLEMENTAL_LOG_DATA_FK:3 SUPPLEMENTAL_LOG_DATA_ALL:3 CDB:3
-        CON_ID""",
+        CON_ID CON_DBID""",
         _database,
     ),
     "V$INSTANCE": declare(
@@ -219,5 +232,6 @@ VIEWS = {
         _mined_logs,
     ),
     "V$CONTAINERS": declare(_CONTAINER, partial(_containers, 0)),
+    "V$PDB_INCARNATION": declare("PDB_INCARNATION# BEGIN_RESETLOGS_SCN CON_ID", _pdb_incarnations),
     "V$PDBS": declare(_CONTAINER, partial(_containers, 3)),
 }

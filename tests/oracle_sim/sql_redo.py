@@ -71,7 +71,12 @@ class Speller:
                 return None
             case Operation.XML_BEGIN | Operation.XML_WRITE | Operation.XML_END:
                 return self._in_pieces("XML DOC", "XML_REDO")
-            case Operation.STRING_BEGIN | Operation.STRING_WRITE | Operation.STRING_END:
+            case Operation.STRING_BEGIN:
+                name = self._name(self.record.sets[0])
+                update = f"update {self.target} a set a.{name} = :DATA{self._where('a.')};"
+                quoted = update.replace("'", "''")
+                return f"DECLARE\n TempLob CLOB;\n Stmt CLOB;\nBEGIN\n Stmt := '{quoted}';"
+            case Operation.STRING_WRITE | Operation.STRING_END:
                 # No capture shows the text of these rows, so they follow those of XML.
                 return self._in_pieces("32K", "32K_REDO")
         return self._lob_block()
@@ -115,7 +120,7 @@ class Speller:
 
     def _in_pieces(self, label: str, variable: str) -> str:
         cell = self.record.sets[0]
-        if self.record.operation in (Operation.XML_BEGIN, Operation.STRING_BEGIN):
+        if self.record.operation == Operation.XML_BEGIN:
             return f"{label} BEGIN:  select {self._name(cell)} from {self.target}{self._where()}"
         if cell.value is None:
             return f"{label} END"

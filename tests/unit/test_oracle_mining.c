@@ -201,7 +201,8 @@ TEST(undo_before_its_row_cancels_it_or_rebuilds_the_table) {
     play(&stage, 1, MINED_INSERT, "a");
     play(&stage, 1, MINED_INSERT, "b");
     assert_string_equal(commit(&stage, 1), "b ");
-    play_undo(&stage, 2, "c");
+    for (int i = 0; i < 5; i++)
+        play_undo(&stage, 2, format("c%d", i));
     assert_string_equal(commit(&stage, 2), format("(%d T) ", NOTICE_CHANGED));
 }
 
@@ -325,7 +326,8 @@ TEST(ddl_is_harmless_only_when_it_is_known_to_be) {
     }
 #define ONE_THREAD THREADS({1, true, 1, 0})
 
-static const char *plan(const RedoThread *threads, const LogFile *files, uint64_t from) {
+static const char *plan_since(const RedoThread *threads, const LogFile *files, uint64_t from,
+                              uint64_t oldest) {
     static const char *const verdicts[] = {"", "hole", "forgotten", "deleted"};
     g_auto(LogList) list = log_list_new();
     for (; threads->number; threads++)
@@ -336,6 +338,7 @@ static const char *plan(const RedoThread *threads, const LogFile *files, uint64_
     g_auto(Pass) pass = log_list_plan(&list, from, 900);
     if (pass.verdict != LOGS_WHOLE)
         return format("%s %u/%u", verdicts[pass.verdict], pass.thread, pass.sequence);
+    log_list_lead_in(&list, &pass, oldest);
     Buffer out = {0};
     for (size_t i = 0; i < pass.files->len; i++) {
         const LogFile *file = pass.files->pdata[i];
@@ -343,6 +346,18 @@ static const char *plan(const RedoThread *threads, const LogFile *files, uint64_
     }
     buffer_printf(&out, "%d-%d", (int)pass.start, (int)pass.end);
     return drain(&out);
+}
+
+static const char *plan(const RedoThread *threads, const LogFile *files, uint64_t from) {
+    return plan_since(threads, files, from, UINT64_MAX);
+}
+
+TEST(a_pass_starts_with_its_open_transactions_up_to_one_log_back) {
+    const LogFile *files = FILES({1, 1, 50, 100, LOG_DELETED}, {1, 2, 100, 200, LOG_ARCHIVED},
+                                 {1, 3, 200, 300, LOG_ARCHIVED}, {1, 4, 300, 0, LOG_CURRENT});
+    assert_string_equal(plan_since(ONE_THREAD, files, 300, 250), "1/4c 1/3a 250-900");
+    assert_string_equal(plan_since(ONE_THREAD, files, 300, 150), "1/4c 1/3a 200-900");
+    assert_string_equal(plan_since(ONE_THREAD, files, 100, 60), "1/2a 100-200");
 }
 
 TEST(a_pass_needs_unbroken_sequences) {
@@ -363,7 +378,7 @@ TEST(a_pass_takes_every_thread_and_waits_for_the_slowest) {
     const RedoThread *both = THREADS({1, true, 1, 890}, {2, true, 200, 700});
     assert_string_equal(plan(both, files, 150), "1/50a 2/50a 100-300");
     assert_string_equal(plan(both, files, 300), "1/51c 2/50a 1/50a 200-500");
-    assert_string_equal(plan(both, files, 600), "1/51c 2/51c 2/50a 300-700");
+    assert_string_equal(plan(both, files, 600), "1/51c 2/51c 2/50a 300-699");
     assert_string_equal(plan(THREADS({1, true, 1, 890}, {2, true, 1, 700}), files, 150),
                         "forgotten 2/49");
     assert_string_equal(plan(THREADS({1, true, 1, 890}, {2, false, 1, 550}), files, 600),

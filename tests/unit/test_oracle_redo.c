@@ -1,4 +1,5 @@
 #include "connectors/oracle/record.h"
+#include "connectors/oracle/redo.h"
 #include "connectors/oracle/syntax.h"
 #include "redo_stage.h"
 #include "support.h"
@@ -245,6 +246,30 @@ TEST(only_whole_lob_values_are_believed) {
         decode("CLOB", LIST(insert, UPDATE "\"VAL\" = 'a' where \"ID\" = '1'", locator)), "+1|?");
     assert_string_equal(decode("CLOB", LIST(insert, UPDATE "\"VAL\" = 'a' where \"ID\" = '2'")),
                         "+1|?; >2|a");
+}
+
+static const char *locate(const char *text, bool begins) {
+    Buffer out = {0};
+    return redo_put_locator(&out, bytes_of(text), begins) ? decode("CLOB", LIST(drain(&out)))
+                                                          : "none";
+}
+
+TEST(a_lobs_row_is_found_in_each_kind_of_block) {
+    assert_string_equal(locate("DECLARE loc_c CLOB; BEGIN select \"VAL\" into loc_c from "
+                               "\"S\".\"T\" where \"ID\" = '1' for update; buf_c := 'x';",
+                               false),
+                        ">1|?");
+    assert_string_equal(locate("DECLARE Stmt CLOB; BEGIN Stmt := 'update \"S\".\"T\" a set "
+                               "a.\"VAL\" = :VAL where a.\"ID\" = ''2'';';",
+                               true),
+                        ">2|?");
+    assert_string_equal(
+        locate("update \"S\".\"T\" a set a.\"VAL\" = XMLType(:1) where a.\"ID\" = '3';", true),
+        ">3|?");
+    assert_string_equal(
+        locate("buf_c := 'select \"VAL\" from \"S\".\"T\" where \"ID\" = 4';", false), "none");
+    assert_string_equal(
+        locate("buf_c := 'update \"S\".\"T\" set \"VAL\" = 1 where \"ID\" = 4';", false), "none");
 }
 
 TEST(undoubled_quotes_never_give_a_wrong_value) {

@@ -54,7 +54,7 @@ static void on_table(Survey *survey, char **row) {
     survey->info->bytes = survey->info->rows * ora_number(row[ROW_BYTES]);
     survey->is_index_organized = *row[ORGANIZATION];
     survey->is_external = is(row[EXTERNAL], "YES");
-    survey->logs_loads = !is(row[LOGGING], "NO");
+    survey->skips_redo |= is(row[LOGGING], "NO");
     json_object_set_new(survey->info->schema->native, "settled",
                         json_boolean(!survey->is_index_organized && !is(row[MOVEMENT], "ENABLED")));
 }
@@ -115,6 +115,14 @@ static void on_log_group(Survey *survey, char **row) {
     survey->logs_key |= is(row[1], "PRIMARY KEY LOGGING") || is(row[1], "USER LOG GROUP");
 }
 
+static void on_unlogged_partition(Survey *survey, G_GNUC_UNUSED char **row) {
+    survey->skips_redo = true;
+}
+
+static void on_nested_table(Survey *survey, G_GNUC_UNUSED char **row) {
+    survey->has_nested_table = true;
+}
+
 // Each row starts with the table's name. A list of names goes between a query's two parts.
 static const struct {
     const char *select, *owner, *name, *rest;
@@ -147,6 +155,10 @@ static const struct {
      on_key_part},
     {"SELECT TABLE_NAME, LOG_GROUP_TYPE FROM ALL_LOG_GROUPS", "OWNER", "TABLE_NAME", "",
      on_log_group},
+    {"SELECT DISTINCT TABLE_NAME FROM ALL_TAB_PARTITIONS", "TABLE_OWNER", "TABLE_NAME",
+     "AND LOGGING = 'NO'", on_unlogged_partition},
+    {"SELECT PARENT_TABLE_NAME FROM ALL_NESTED_TABLES", "OWNER", "PARENT_TABLE_NAME", "",
+     on_nested_table},
 };
 
 static bool ask(OraConnection *connection, const char *owner, Survey *surveys, size_t count,

@@ -53,7 +53,9 @@ static bool probe_mining(Check *check, Error **err) {
         NULL, err);
     if (row && !*row[0])
         need_grant(check, "LOGMINING");
-    bool probed = row && probe_package(check, err) && probe_view(check, "V$LOGMNR_CONTENTS", err);
+    bool probed = row && probe_package(check, err) &&
+                  (!check->connection->in_cdb || probe_view(check, "V$PDB_INCARNATION", err)) &&
+                  probe_view(check, "V$LOGMNR_CONTENTS", err);
     for (size_t i = 0; probed && i < G_N_ELEMENTS(views); i++)
         probed = probe_view(check, views[i], err);
     return probed;

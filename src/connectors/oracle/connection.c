@@ -99,12 +99,15 @@ static bool find_container(OraConnection *connection, Error **err) {
     return move_to(connection, wanted, err) || CONTEXT(err, "switching to %s", wanted);
 }
 
-// "DBID/CONTAINER". A login that only copies may not be allowed to see the first.
+// "DBID/CONTAINER". A PDB that is cloned anew gets another DBID. A login that only copies may not
+// be allowed to see it.
 static bool find_identity(OraConnection *connection, Error **err) {
-    g_auto(GStrv) row = ora_query_row(connection, "SELECT DBID FROM V$DATABASE", NULL, err);
+    g_auto(GStrv) row = ora_query_row(
+        connection, "SELECT CON_DBID, SYS_CONTEXT('USERENV', 'CON_ID') FROM V$DATABASE", NULL, err);
     if (!row && !ora_forgive_denial(err))
         return false;
     connection->sees_scn = row != NULL;
+    connection->container_id = g_strdup(row ? row[1] : "0");
     connection->base.identity = g_strconcat(row ? row[0] : "", "/", connection->container, NULL);
     return true;
 }
@@ -129,6 +132,7 @@ void ora_close(OraConnection *connection) {
     g_free(connection->base.identity);
     g_free(connection->user);
     g_free(connection->container);
+    g_free(connection->container_id);
     g_free(connection);
 }
 

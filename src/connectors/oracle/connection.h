@@ -18,6 +18,7 @@ typedef struct {
     atomic_bool interrupted;
     char *user;      // as the server spells it
     char *container; // the PDB's name, or the database's
+    char *container_id;
     bool in_cdb;
     bool sees_scn; // it may read V$DATABASE
     json_t *facts; // of the database, once a table has been described

@@ -11,6 +11,7 @@ struct RedoDecoder {
     OraTable *table;
     Redo change, next;
     Buffer scratch;
+    uint32_t only_object; // or 0 where partitions or an index have ids of their own
 };
 
 static Redo redo_for(const OraTable *table) {
@@ -28,7 +29,10 @@ static void redo_clear(Redo *redo) {
 
 RedoDecoder *redo_decoder_new(const Schema *schema) {
     OraTable *table = ora_table_new(schema);
-    return g_memdup2(&(RedoDecoder){table, redo_for(table), redo_for(table), {0}},
+    const json_t *objects = json_object_get(schema->native, "objects");
+    bool has_one = json_array_size(objects) == 1 && json_get_flag(schema->native, "settled");
+    uint32_t object = has_one ? (uint32_t)json_integer_value(json_array_get(objects, 0)) : 0;
+    return g_memdup2(&(RedoDecoder){table, redo_for(table), redo_for(table), {0}, object},
                      sizeof(RedoDecoder));
 }
 
@@ -184,6 +188,8 @@ bool redo_decode(RedoDecoder *decoder, Bytes record, bool all_old_rows, Batch *b
     uint32_t object = (uint32_t)cursor_le(&in, sizeof object);
     if (by_object && !ora_has_object(decoder->table->schema, object))
         return true; // of a table that once had this one's name
+    if (object && decoder->only_object && object != decoder->only_object)
+        return FAIL(err, ERROR_SCHEMA, "another table has taken its name");
     if (!take_part(decoder, &in, &decoder->change, err))
         return false;
     while (cursor_left(&in)) {

@@ -13,10 +13,11 @@ static const struct {
 } classes[] = {
     // The connection is lost, or the server is down, starting or full.
     {CODES(18, 20, 28, 31, 257, 603, 1012, 1013, 1033, 1034, 1089, 1090, 1092, 1109, 2396, 2399,
-           3113, 3114, 3135, 3136, 3156, 4031, 12153, 12170, 12500, 12516, 12518, 12519, 12520,
-           12528, 12537, 12543, 12547, 12570, 12571),
+           3113, 3114, 3135, 3136, 3156, 4031, 4068, 12153, 12170, 12500, 12516, 12518, 12519,
+           12520, 12528, 12537, 12543, 12547, 12570, 12571, 25408),
      ERROR_RETRY, NULL},
     {CODES(12541, 12545), ERROR_RETRY, "Check the host and the port"},
+    {CODES(16331), ERROR_RETRY, "Open that pluggable database, or mine with the URL's mine_in=pdb"},
     {CODES(12505, 12514), ERROR_RETRY, "Check the service's name; `lsnrctl services` lists them"},
     {CODES(12154), ERROR_CONFIG,
      "Write host:port/service, or name the folder of tnsnames.ora with the URL's tns_admin"},

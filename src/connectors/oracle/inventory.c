@@ -67,6 +67,18 @@ bool ora_list_threads(OraConnection *connection, LogList *list, Error **err) {
     return rows != NULL;
 }
 
+bool ora_last_pdb_reset(OraConnection *connection, uint64_t *scn, Error **err) {
+    *scn = 0;
+    if (!connection->in_cdb)
+        return true;
+    g_auto(GStrv) row = ora_query_row(connection,
+                                      "SELECT MAX(BEGIN_RESETLOGS_SCN) FROM V$PDB_INCARNATION "
+                                      "WHERE PDB_INCARNATION# > 0 AND CON_ID = TO_NUMBER(:b1)",
+                                      BINDS(connection->container_id), err);
+    *scn = row ? ora_number(row[0]) : 0;
+    return row != NULL;
+}
+
 bool ora_fail_pass(const Pass *pass, Error **err) {
     if (pass->verdict == LOGS_HOLE && !pass->sequence)
         return FAIL(err, ERROR_RETRY, "Oracle lists no current log of redo thread %u",

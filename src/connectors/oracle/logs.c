@@ -77,15 +77,30 @@ static LogVerdict judge(const LogList *list, const RedoThread *thread, const Log
     return file->copy == LOG_DELETED ? LOGS_DELETED : LOGS_WHOLE;
 }
 
+static const LogFile *held_before(const LogList *list, const LogFile *file) {
+    const LogFile *before = earlier(list, file);
+    return before && before->sequence + 1 == file->sequence && before->copy != LOG_DELETED ? before
+                                                                                           : NULL;
+}
+
 // LogMiner wants each thread from the start on, though these logs hold nothing new.
 static void add_lead_ins(const LogList *list, Pass *pass) {
-    for (size_t i = 0, count = pass->files->len; i < count; i++) {
-        const LogFile *file = pass->files->pdata[i], *before;
-        for (; (before = earlier(list, file)) && before->next > pass->start &&
-               before->sequence + 1 == file->sequence && before->copy != LOG_DELETED;
-             file = before)
+    for (size_t i = 0; i < pass->files->len; i++) {
+        const LogFile *before = held_before(list, pass->files->pdata[i]);
+        if (before && before->next > pass->start && !g_ptr_array_find(pass->files, before, NULL))
             g_ptr_array_add(pass->files, (void *)before);
     }
+}
+
+void log_list_lead_in(const LogList *list, Pass *pass, uint64_t scn) {
+    uint64_t earliest = 0;
+    for (size_t i = 0; i < pass->files->len; i++) {
+        const LogFile *file = pass->files->pdata[i], *before = held_before(list, file);
+        if (file->first <= pass->start)
+            earliest = MAX(earliest, before ? before->first : file->first);
+    }
+    pass->start = MIN(pass->start, MAX(scn, earliest));
+    add_lead_ins(list, pass);
 }
 
 static size_t count_open_threads(const LogList *list) {
@@ -117,8 +132,8 @@ Pass log_list_plan(const LogList *list, uint64_t from, uint64_t now) {
         g_ptr_array_add(pass.files, (void *)file);
         pass.start = MIN(pass.start, file->first);
         end_by(&pass, file->next, true);
-        if (clustered && thread->open) // a slower thread may yet commit below the others
-            end_by(&pass, thread->written, false);
+        if (clustered && thread->open) // a slower thread may yet commit at its own SCN
+            end_by(&pass, thread->written - (thread->written > 0), false);
     }
     if (pass.files->len == 0)
         pass.verdict = LOGS_HOLE;

@@ -53,6 +53,8 @@ typedef struct {
 // The pass that goes on from the logs that end above `from`. It reaches to the end of the first of
 // them. `now` is an SCN that was read before the list.
 Pass log_list_plan(const LogList *list, uint64_t from, uint64_t now);
+// Starts a whole pass earlier, as far back as the SCN and at most one log for each thread.
+void log_list_lead_in(const LogList *list, Pass *pass, uint64_t scn);
 void pass_clear(Pass *pass);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pass, pass_clear)
 

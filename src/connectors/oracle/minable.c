@@ -73,20 +73,28 @@ static void judge_storage(const Survey *survey, const json_t *facts) {
                "it is index-organized, and reports differ on whether LogMiner shows such tables",
                doubt);
     g_autofree char *fix = alter_table(info, "LOGGING");
-    if (!survey->logs_loads && !json_get_flag(facts, "forces_logging"))
+    if (survey->skips_redo && !json_get_flag(facts, "forces_logging"))
         remark(info, -1, FINDING_WARNING,
                "it is NOLOGGING, so a direct-path load leaves no redo and would be missed", fix);
+}
+
+static const char *obstacle_of(const Survey *survey) {
+    if (survey->info->is_view)
+        return "it is a view, and has no redo";
+    if (survey->is_external)
+        return "it is an external table, and has no redo";
+    if (survey->has_nested_table)
+        return "LogMiner ignores it, because it has a nested table";
+    return strlen(survey->info->schema->table.name) > LONGEST_MINED_NAME
+               ? "LogMiner ignores it, because its name is longer than 30 bytes"
+               : NULL;
 }
 
 void ora_judge_mining(const Survey *survey, const json_t *facts) {
     TableInfo *info = survey->info;
     const Schema *schema = info->schema;
-    if (info->is_view || survey->is_external || strlen(schema->table.name) > LONGEST_MINED_NAME) {
-        error_set(&info->log_obstacle, ERROR_CONFIG, "%s",
-                  info->is_view ? "it is a view, and has no redo"
-                  : survey->is_external
-                      ? "it is an external table, and has no redo"
-                      : "LogMiner ignores it, because its name is longer than 30 bytes");
+    if (obstacle_of(survey)) {
+        error_set(&info->log_obstacle, ERROR_CONFIG, "%s", obstacle_of(survey));
         error_set_hint(&info->log_obstacle,
                        "Leave it out with `exclude`, and load it with `tailrace copy`");
         return;

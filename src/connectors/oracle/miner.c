@@ -35,10 +35,11 @@ struct Miner {
 
     bool in_root, adds_files;
     bool in_mid_log; // where the last pass ended
-    uint64_t incarnation, from, starts_until;
+    uint64_t incarnation, floor, from, starts_until;
     Marks seen;          // by the passes that have ended
     Marks reaching;      // those, and the one in progress
     GPtrArray *unwanted; // `ignored`, as it stood when the pass began
+    GHashTable *open;    // by undo slot: the SCN of the first change of its transaction
     Trail sent;
     Chunk *chunk;
 };
@@ -92,6 +93,27 @@ static void extend_trail(Trail *trail, const MinedRow *row) {
     trail->count++;
 }
 
+static void note_transaction(Miner *miner, const MinedRow *row) {
+    void *slot = GSIZE_TO_POINTER(row->xid >> 32);
+    if (row->operation == MINED_COMMIT || (row->operation == MINED_ROLLBACK && !row->repeated))
+        g_hash_table_remove(miner->open, slot);
+    else if (row->object && !g_hash_table_contains(miner->open, slot))
+        g_hash_table_insert(miner->open, slot, GSIZE_TO_POINTER(row->place.scn));
+}
+
+// Forgets those that began below `reach`, so that an idle one does not double the work for ever.
+static uint64_t oldest_open(Miner *miner, uint64_t reach) {
+    uint64_t oldest = UINT64_MAX;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, miner->open);
+    for (void *scn; g_hash_table_iter_next(&iterator, NULL, &scn);) {
+        oldest = MIN(oldest, GPOINTER_TO_SIZE(scn));
+        if (GPOINTER_TO_SIZE(scn) < reach)
+            g_hash_table_iter_remove(&iterator);
+    }
+    return oldest;
+}
+
 static bool fail_to_repeat(Error **err) {
     return FAIL(err, ERROR_RETRY, "Oracle: a mining pass failed, and the next began differently");
 }
@@ -117,6 +139,7 @@ static bool send_rows(Miner *miner, Contents *contents, Error **err) {
             !row.place.address && miner->seen.count && row.place.scn <= miner->seen.marks[0].scn;
         if (row.place.address)
             marks_extend(&miner->reaching, &row.place);
+        note_transaction(miner, &row);
         if (!send_row(miner, &row, err))
             return false;
     }
@@ -127,14 +150,17 @@ static bool send_rows(Miner *miner, Contents *contents, Error **err) {
 static bool plan_pass(Miner *miner, LogList *list, Pass *pass, Error **err) {
     OraConnection *connection = miner->connection;
     Clock clock;
-    if (!ora_read_clock(connection, &clock, err))
+    uint64_t reopened;
+    if (!ora_read_clock(connection, &clock, err) || !ora_last_pdb_reset(connection, &reopened, err))
         return false;
-    if (clock.incarnation != miner->incarnation || clock.scn < miner->from)
+    if (clock.incarnation != miner->incarnation || clock.scn < miner->from ||
+        reopened > miner->floor)
         return FAIL(err, ERROR_LOG_LOST, "the Oracle database has been restored or flashed back");
     if (!ora_list_threads(connection, list, err) || !ora_list_logs(connection, false, list, err))
         return false;
     *pass = log_list_plan(list, miner->from, clock.scn);
-    bool only_current = pass->verdict == LOGS_WHOLE;
+    uint64_t oldest = oldest_open(miner, 0);
+    bool only_current = pass->verdict == LOGS_WHOLE && oldest >= pass->start;
     for (size_t i = 0; i < pass->files->len; i++)
         only_current &= ((const LogFile *)pass->files->pdata[i])->copy == LOG_CURRENT;
     if (only_current)
@@ -143,6 +169,9 @@ static bool plan_pass(Miner *miner, LogList *list, Pass *pass, Error **err) {
     if (!ora_list_logs(connection, true, list, err))
         return false;
     *pass = log_list_plan(list, miner->from, clock.scn);
+    // A session that begins in mid-transaction cannot put a row's pieces together.
+    if (pass->verdict == LOGS_WHOLE)
+        log_list_lead_in(list, pass, oldest);
     return true;
 }
 
@@ -175,6 +204,7 @@ static bool end_pass(Miner *miner, const Pass *pass, Error **err) {
         miner->reaching.marks[i].scn = MAX(miner->reaching.marks[i].scn, pass->end);
     miner->seen = miner->reaching;
     miner->sent = (Trail){0};
+    oldest_open(miner, pass->start);
     miner->from = MAX(miner->from, pass->end - !pass->ends_a_log);
     Chunk *chunk = miner->chunk;
     chunk->ends_pass = true;
@@ -275,6 +305,8 @@ Miner *miner_start(OraConnection *connection, const RedoPosition *start, Error *
         .from = start->from,
         .starts_until = start->unproven_until,
         .unwanted = g_ptr_array_new(),
+        .open = g_hash_table_new(NULL, NULL),
+        .floor = start->floor,
         .chunk = chunk_new(),
     };
     if (!check_start(miner, err)) {
@@ -298,6 +330,7 @@ void miner_free(Miner *miner) {
     ora_close(miner->connection);
     g_queue_clear_full(&miner->waiting, (GDestroyNotify)chunk_free);
     chunk_free(miner->chunk);
+    g_hash_table_unref(miner->open);
     g_ptr_array_unref(miner->unwanted);
     g_ptr_array_unref(miner->ignored);
     close(miner->fd);

@@ -5,6 +5,7 @@
 // Few enough for Oracle's limits on a list and on binds. Lists are filled up to a power of two, so
 // that few statements need parsing.
 #define KEYS_PER_QUERY 256
+#define LOOKUP_ATTEMPTS 5
 
 // A LOB that comes inline is NULL also when it is empty, so a second column tells which.
 static bool has_presence_flag(OraKind kind) {
@@ -230,6 +231,18 @@ static void put_key(Sql *sql, const OraTable *table, const Batch *keys, size_t r
     sql_add(sql, ")");
 }
 
+// A damaged LOB gives ORA-01555 every time, and must not hold up the other tables for ever.
+static bool look_up(OraConnection *connection, const OraTable *table, Sql *sql, Batch *found,
+                    Error **err) {
+    for (int attempt = 1; !ora_read_rows(connection, table, sql, found, NULL, NULL, err);
+         attempt++) {
+        if (!ora_spoils_snapshot(*err) || attempt == LOOKUP_ATTEMPTS)
+            return false;
+        error_clear(err);
+    }
+    return true;
+}
+
 bool ora_fetch(Source *source, const Batch *keys, Batch *found, Error **err) {
     g_autoptr(OraTable) table = ora_table_new(found->schema);
     for (size_t first = 0; first < keys->rows; first += KEYS_PER_QUERY) {
@@ -239,11 +252,8 @@ bool ora_fetch(Source *source, const Batch *keys, Batch *found, Error **err) {
             sql_add(&sql, i ? " OR " : " WHERE ");
             put_key(&sql, table, keys, first + MIN(i, count - 1));
         }
-        if (ora_read_rows((OraConnection *)source, table, &sql, found, NULL, NULL, err))
-            continue;
-        if (ora_spoils_snapshot(*err))
-            (*err)->kind = ERROR_RETRY;
-        return false;
+        if (!look_up((OraConnection *)source, table, &sql, found, err))
+            return false;
     }
     return true;
 }

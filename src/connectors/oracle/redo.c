@@ -149,6 +149,8 @@ static Literal take_call(Parser *parser) {
 ALWAYS_INLINE Literal take_term(Parser *parser, bool lenient) {
     if (accept(parser, "'"))
         return take_string(parser, lenient);
+    if (G_UNLIKELY(accept(parser, ":"))) // a placeholder
+        return (Literal){LITERAL_UNKNOWN, take_word(&parser->in)};
     return g_ascii_isalpha(peek(&parser->in)) ? take_call(parser) : take_bare_number(parser);
 }
 
@@ -322,15 +324,6 @@ bool redo_parse(const OraTable *table, Bytes text, bool numbered, Redo *redo, si
     return take_statement(&parser);
 }
 
-// Users' data only comes after a quote.
-Bytes redo_find_locator(Bytes text) {
-    Cursor in = cursor_over(text);
-    const uint8_t *quote = memchr(in.at, '\'', text.size);
-    const uint8_t *select =
-        memmem(in.at, (size_t)((quote ? quote : in.end) - in.at), "select ", strlen("select "));
-    return select ? (Bytes){select, (size_t)(in.end - select)} : (Bytes){0};
-}
-
 static bool put_hex(Buffer *out, Bytes text) {
     uint8_t *room = buffer_extend(out, text.size / 2);
     for (size_t i = 0; i + 1 < text.size; i += 2) {
@@ -391,4 +384,27 @@ bool redo_put_value(Buffer *out, const Literal *literal) {
     }
     ora_put_utf16(out, buffer_bytes(&units));
     return sound;
+}
+
+static Bytes from_text(Bytes text, const char *sought) {
+    const uint8_t *start = text.size ? memmem(text.data, text.size, sought, strlen(sought)) : NULL;
+    return start ? (Bytes){start, (size_t)(text.data + text.size - start)} : (Bytes){0};
+}
+
+// Users' data only comes after a quote. An extended string's statement is itself in quotes.
+bool redo_put_locator(Buffer *out, Bytes text, bool begins) {
+    size_t unquoted = text.size - from_text(text, "'").size;
+    Bytes select = from_text(text, "select \""), update = from_text(text, "update \"");
+    if (select.size && text.size - select.size < unquoted) {
+        buffer_append(out, select.data, select.size);
+        return true;
+    }
+    if (!begins || !from_text(update, " where ").size || text.size - update.size > unquoted + 1)
+        return false;
+    Parser parser = {.in = cursor_over(update)};
+    if (text.size - update.size < unquoted)
+        buffer_append(out, update.data, update.size);
+    else
+        put_unquoted(out, take_string(&parser, false).text);
+    return true;
 }

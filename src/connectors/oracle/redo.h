@@ -34,7 +34,8 @@ typedef struct {
 // `numbered` says that names such as "COL 1" are places in the stored row. On failure, `*stop` is
 // the offset at which the text stopped making sense.
 bool redo_parse(const OraTable *table, Bytes text, bool numbered, Redo *redo, size_t *stop);
-// From the `select` that names a LOB's row in a PL/SQL block; empty when there is none.
-Bytes redo_find_locator(Bytes text);
+// Appends the statement that names the row, out of the text of a change to a LOB. False when there
+// is none. Only the text that `begins` such a change can have it as an update.
+bool redo_put_locator(Buffer *out, Bytes text, bool begins);
 // Appends the value of a literal that has one. False for bad hex or a bad escape.
 bool redo_put_value(Buffer *out, const Literal *literal);

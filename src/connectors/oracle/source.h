@@ -51,6 +51,8 @@ bool ora_fetch(Source *source, const Batch *keys, Batch *found, Error **err);
 // Adds the online logs, and the archived ones if asked.
 bool ora_list_logs(OraConnection *connection, bool with_archived, LogList *list, Error **err);
 bool ora_list_threads(OraConnection *connection, LogList *list, Error **err);
+// The SCN at which the PDB was last opened with RESETLOGS of its own, or 0.
+bool ora_last_pdb_reset(OraConnection *connection, uint64_t *scn, Error **err);
 // Says which log a pass lacks: ERROR_LOG_LOST when it is gone, else ERROR_RETRY.
 bool ora_fail_pass(const Pass *pass, Error **err);
 

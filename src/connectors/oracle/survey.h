@@ -5,7 +5,8 @@
 
 typedef struct {
     TableInfo *info;
-    bool exists, is_external, is_index_organized, logs_loads;
+    bool exists, is_external, is_index_organized, has_nested_table;
+    bool skips_redo;                 // NOLOGGING
     bool logs_all_columns, logs_key; // supplementally
     bool has_identity, has_default_guard, defers_key;
     json_t *unique_keys; // by constraint or index: lists of column names

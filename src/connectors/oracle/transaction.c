@@ -15,6 +15,7 @@ MinedTransaction *mined_transaction_new(const MinedRow *first) {
 }
 
 void mined_transaction_free(MinedTransaction *transaction) {
+    g_slist_free(transaction->lost);
     buffer_clear(&transaction->group.parts);
     g_clear_pointer(&transaction->early.name, table_name_free);
     g_free(transaction);
@@ -50,12 +51,20 @@ bool mined_transaction_notify(MinedTransaction *transaction, LogSink *sink, cons
     return sink->notice(sink, ++transaction->ordinal, notice, err);
 }
 
+static bool lose_table(MinedTransaction *transaction, LogSink *sink, void *table,
+                       const Notice *notice, Error **err) {
+    if (g_slist_find(transaction->lost, table))
+        return true;
+    transaction->lost = g_slist_prepend(transaction->lost, table);
+    return mined_transaction_notify(transaction, sink, notice, err);
+}
+
 static bool give_up_early_undo(MinedTransaction *transaction, LogSink *sink, Error **err) {
     if (!transaction->early.name)
         return true;
     Notice notice = {NOTICE_CHANGED, *transaction->early.name,
                      "the redo undoes a change that it does not show"};
-    bool sent = mined_transaction_notify(transaction, sink, &notice, err);
+    bool sent = lose_table(transaction, sink, transaction->early.table, &notice, err);
     g_clear_pointer(&transaction->early.name, table_name_free);
     return sent;
 }
@@ -134,7 +143,7 @@ static bool add_stray_write(MinedTransaction *transaction, LogSink *sink, const 
         return FAIL(err, ERROR_RETRY, "Oracle: a write to a LOB of %s came without its row",
                     route->name.name);
     Notice notice = {NOTICE_CHANGED, route->name, "the redo writes a LOB without saying which"};
-    return mined_transaction_notify(transaction, sink, &notice, err);
+    return lose_table(transaction, sink, route->table, &notice, err);
 }
 
 // Only the row counts, not what is written: redo may hold just a fragment of the value.
@@ -145,16 +154,17 @@ static bool add_lob_change(MinedTransaction *transaction, LogSink *sink, const R
                   row->operation == MINED_STRING_BEGIN;
     group->located &= !begins;
     bool joins = group->table == route->table;
-    Bytes locator = joins && group->located ? (Bytes){0} : redo_find_locator(row->text);
+    bool is_piece = row->operation == MINED_XML_WRITE || row->operation == MINED_STRING_WRITE;
+    g_auto(Buffer) locator = {0};
     group->has_lobs |= joins;
-    if (!locator.size)
+    if (is_piece || (joins && group->located) || !redo_put_locator(&locator, row->text, begins))
         return joins || begins || add_stray_write(transaction, sink, route, row, err);
     if (!joins || group->parts.size > LARGEST_GROUP) {
         if (!close_group(transaction, sink, err))
             return false;
         open_group(group, route, row);
     }
-    add_part(group, row, locator);
+    add_part(group, row, buffer_bytes(&locator));
     group->has_lobs = group->located = true;
     return true;
 }
@@ -189,6 +199,8 @@ static bool add_undo(MinedTransaction *transaction, LogSink *sink, const Route *
 bool mined_transaction_add(MinedTransaction *transaction, LogSink *sink, const Route *route,
                            const MinedRow *row, Error **err) {
     RowGroup *group = &transaction->group;
+    if (G_UNLIKELY(transaction->lost) && g_slist_find(transaction->lost, route->table))
+        return true;
     if (is_row_change(row->operation) || row->operation == MINED_UNSUPPORTED)
         return (row->undoes ? add_undo : add_row_change)(transaction, sink, route, row, err);
     if (row->undoes)

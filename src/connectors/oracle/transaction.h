@@ -22,7 +22,8 @@ typedef struct {
     uint64_t first_scn;
     uint64_t ordinal;
     RowGroup group;
-    // An undo whose target has not come. Some releases send it first.
+    GSList *lost; // the tables that it has had rebuilt, so that their other rows need no buffering
+                  // An undo whose target has not come. Some releases send it first.
     struct {
         void *table;
         TableName *name;
