@@ -18,6 +18,12 @@ void buffer_reset(Buffer *buffer, size_t keep) {
     buffer->size = 0;
 }
 
+void buffer_drop(Buffer *buffer, size_t size) {
+    buffer->size -= size;
+    if (size)
+        memmove(buffer->data, buffer->data + size, buffer->size);
+}
+
 void buffer_printf(Buffer *buffer, const char *format, ...) {
     for (size_t room = 64;;) {
         va_list args;

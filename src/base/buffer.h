@@ -46,6 +46,8 @@ void buffer_grow(Buffer *buffer, size_t extra);
 void buffer_clear(Buffer *buffer);
 // Empties the buffer, and gives its memory back if one large value has blown it up.
 void buffer_reset(Buffer *buffer, size_t keep);
+// Removes bytes from the front.
+void buffer_drop(Buffer *buffer, size_t size);
 void buffer_printf(Buffer *buffer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Buffer, buffer_clear)
 

@@ -82,6 +82,18 @@ static inline Bytes cursor_digits(Cursor *cursor) {
     return (Bytes){start, (size_t)(at - start)};
 }
 
+// The bytes before the next of `stops`, or all that are left.
+ALWAYS_INLINE Bytes cursor_until(Cursor *cursor, const char *stops) {
+    const uint8_t *start = cursor->at;
+    for (; cursor->at < cursor->end; cursor->at++) {
+        for (const char *stop = stops; *stop; stop++) {
+            if (*cursor->at == (uint8_t)*stop)
+                return (Bytes){start, (size_t)(cursor->at - start)};
+        }
+    }
+    return (Bytes){start, (size_t)(cursor->at - start)};
+}
+
 // LEB128.
 static inline uint64_t cursor_varint(Cursor *cursor) {
     uint64_t value = 0;

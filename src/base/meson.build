@@ -3,6 +3,7 @@ core_sources += files(
     'error.c',
     'file.c',
     'float_text.cpp',
+    'json_string.c',
     'lexer.c',
     'socket.c',
     'spool.c',

@@ -24,3 +24,5 @@ void text_replace(char **slot, const char *text);
 #define FLOAT_TEXT_SIZE 32
 void text_from_double(char *out, double value, bool scientific);
 void text_from_float(char *out, float value);
+// Rounds once, where going through a double would round twice. NaN when the text is no float.
+float float_from_text(const char *text);

@@ -16,6 +16,12 @@ Batch *batch_new(const Schema *schema) {
     return batch;
 }
 
+Batch *batch_of_type(Type type) {
+    g_autoptr(Schema) schema = schema_new(&(TableName){"", ""});
+    schema_add_field(schema, &(Field){.name = "", .type = type});
+    return batch_new(schema);
+}
+
 void batch_free(Batch *batch) {
     for (size_t i = 0; i < batch->schema->field_count; i++) {
         g_free(batch->columns[i].cells);

@@ -38,6 +38,8 @@ typedef struct {
 Batch *batch_new(const Schema *schema);
 void batch_free(Batch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+// With one column, for work on single values.
+Batch *batch_of_type(Type type);
 void batch_reset(Batch *batch);
 void batch_grow(Batch *batch, size_t rows);
 // True when the batch is large enough to pass on.

@@ -4,6 +4,7 @@ core_sources += files(
     'digits.c',
     'finding.c',
     'option.c',
+    'parse.c',
     'schema.c',
     'source.c',
     'value.c',

@@ -9,6 +9,7 @@ static const char *const kind_names[TYPE_KINDS] = {
     [TYPE_DATETIME] = "datetime", [TYPE_TIMESTAMP] = "timestamp", [TYPE_DURATION] = "duration",
     [TYPE_INTERVAL] = "interval", [TYPE_UUID] = "uuid",           [TYPE_TEXT] = "text",
     [TYPE_LABEL] = "label",       [TYPE_JSON] = "json",           [TYPE_BYTES] = "bytes",
+    [TYPE_BOOL] = "bool",         [TYPE_ARRAY] = "array",         [TYPE_INET] = "inet",
     [TYPE_UNKNOWN] = "unknown",
 };
 
@@ -102,17 +103,26 @@ bool schema_equal(const Schema *a, const Schema *b) {
     return json_equal(left, right);
 }
 
+static json_t *type_to_json(Type type) {
+    return json_pack("{ss si si si so*}", "kind", kind_names[type.kind], "width", type.width,
+                     "precision", type.precision, "scale", type.scale, "unchecked",
+                     type.unchecked ? json_true() : NULL);
+}
+
+static json_t *field_to_json(const Field *field) {
+    json_t *json = type_to_json(field->type);
+    json_t *element = field->type.kind == TYPE_ARRAY ? type_to_json(field->element) : NULL;
+    json_object_update_new(json, json_pack("{si ss sb ss ss* so* ss*}", "id", field->id, "name",
+                                           field->name, "nullable", field->nullable, "source_type",
+                                           field->source_type, "target_type", field->target_type,
+                                           "element", element, "dialect", field->dialect));
+    return json;
+}
+
 json_t *schema_to_json(const Schema *schema) {
     json_t *fields = json_array(), *key = json_array();
-    for (size_t i = 0; i < schema->field_count; i++) {
-        const Field *field = &schema->fields[i];
-        json_array_append_new(
-            fields, json_pack("{si ss ss si si si sb ss ss*}", "id", field->id, "name", field->name,
-                              "kind", kind_names[field->type.kind], "width", field->type.width,
-                              "precision", field->type.precision, "scale", field->type.scale,
-                              "nullable", field->nullable, "source_type", field->source_type,
-                              "target_type", field->target_type));
-    }
+    for (size_t i = 0; i < schema->field_count; i++)
+        json_array_append_new(fields, field_to_json(&schema->fields[i]));
     for (size_t i = 0; i < schema->key_count; i++)
         json_array_append_new(key, json_integer((json_int_t)schema->key[i]));
     return json_pack("{ss ss so so sb so* ss* ss* sO*}", "space", schema->table.space, "name",
@@ -121,21 +131,28 @@ json_t *schema_to_json(const Schema *schema) {
                      "query", schema->query, "filter", schema->filter, "native", schema->native);
 }
 
+static bool type_from_json(const json_t *json, Type *type) {
+    *type = (Type){0, (uint8_t)json_get_number(json, "width"),
+                   (uint8_t)json_get_number(json, "precision"),
+                   (uint8_t)json_get_number(json, "scale"), json_get_flag(json, "unchecked")};
+    while (type->kind < TYPE_KINDS &&
+           g_strcmp0(kind_names[type->kind], json_get_text(json, "kind")) != 0)
+        type->kind++;
+    return type->kind < TYPE_KINDS;
+}
+
 static bool add_saved_field(Schema *schema, const json_t *json) {
     Field field = {
         .id = (unsigned)json_get_number(json, "id"),
         .name = (char *)json_get_text(json, "name"),
-        .type = {0, (uint8_t)json_get_number(json, "width"),
-                 (uint8_t)json_get_number(json, "precision"),
-                 (uint8_t)json_get_number(json, "scale")},
         .nullable = json_get_flag(json, "nullable"),
         .source_type = (char *)json_get_text(json, "source_type"),
         .target_type = (char *)json_get_text(json, "target_type"),
+        .dialect = g_intern_string(json_get_text(json, "dialect")),
     };
-    while (field.type.kind < TYPE_KINDS &&
-           g_strcmp0(kind_names[field.type.kind], json_get_text(json, "kind")) != 0)
-        field.type.kind++;
-    return field.name && field.source_type && field.type.kind < TYPE_KINDS &&
+    return field.name && field.source_type && type_from_json(json, &field.type) &&
+           (field.type.kind != TYPE_ARRAY ||
+            type_from_json(json_object_get(json, "element"), &field.element)) &&
            schema_add_field(schema, &field);
 }
 

@@ -4,8 +4,9 @@
 #include "base/json.h"
 
 typedef enum {
-    TYPE_INT,
+    TYPE_INT, // of 1, 2, 4, 8, 16 or 32 bytes
     TYPE_UINT,
+    TYPE_BOOL, // one byte, 0 or 1
     TYPE_FLOAT,
     TYPE_DECIMAL, // a two's complement integer, scaled by 10^scale
     // A decimal of any size, as plain text without spare zeros: "-0.15". Its precision and scale
@@ -20,6 +21,9 @@ typedef enum {
     TYPE_TEXT,      // UTF-8
     TYPE_LABEL,     // text from a short list
     TYPE_JSON,      // UTF-8
+    // JSON text: a list of the field's `element`, each written as value_put_json does.
+    TYPE_ARRAY,
+    TYPE_INET, // an IPv4 or IPv6 address as text
     TYPE_BYTES,
     TYPE_UNKNOWN, // the source cannot read it, so no job selects it
     TYPE_KINDS,
@@ -29,11 +33,18 @@ typedef struct {
     TypeKind kind;
     uint8_t width; // bytes of one value; 0 when they vary
     uint8_t precision, scale;
+    // Its text, or the strings in its JSON, may be any bytes. A target that needs UTF-8 must check.
+    bool unchecked;
 } Type;
 
 Type type_decimal(unsigned precision, unsigned scale);
 // For a kind that counts ticks. It is wide enough for the years -9999 to 9999.
 Type type_moment(TypeKind kind, unsigned scale);
+
+static inline bool type_equal(Type a, Type b) {
+    return a.kind == b.kind && a.width == b.width && a.precision == b.precision &&
+           a.scale == b.scale && a.unchecked == b.unchecked;
+}
 
 static inline bool type_is_integer(Type type) {
     return type.kind == TYPE_INT || type.kind == TYPE_UINT;
@@ -50,6 +61,9 @@ typedef struct {
     bool nullable;
     char *source_type; // in the source's own words
     char *target_type; // the job's choice, in the target's own words; or NULL
+    Type element;      // of a TYPE_ARRAY, whose elements may be null
+    // The connector that would take `source_type` as it is for a target column; or NULL. Interned.
+    const char *dialect;
 } Field;
 
 typedef struct {

@@ -127,6 +127,7 @@ struct LogSink {
 };
 
 // Positions are text that only the connector reads. Each lies between two transactions.
+// A source without a log leaves out `check_log`, `fetch`, and all from `log_end` on.
 struct SourceOps {
     Source *(*open)(const Endpoint *endpoint, Stop *stop, Error **err);
     void (*close)(Source *source);

@@ -1,7 +1,10 @@
 #include "model/value.h"
 
+#include "base/json_string.h"
 #include "base/text.h"
 #include "model/wide.h"
+
+#include <math.h>
 
 #define DESCRIBED_BYTES 80
 
@@ -29,17 +32,21 @@ void value_put_duration(Buffer *out, int64_t ticks, unsigned scale) {
     put_clock(out, size / per_second, size % per_second, scale);
 }
 
-static void put_float(Buffer *out, Bytes value) {
-    char text[FLOAT_TEXT_SIZE];
+static double float_of(Bytes value) {
     union {
         float single;
         double full;
     } number;
     memcpy(&number, value.data, value.size);
+    return value.size == sizeof(float) ? number.single : number.full;
+}
+
+static void put_float(Buffer *out, Bytes value) {
+    char text[FLOAT_TEXT_SIZE];
     if (value.size == sizeof(float))
-        text_from_float(text, number.single);
+        text_from_float(text, (float)float_of(value));
     else
-        text_from_double(text, number.full, false);
+        text_from_double(text, float_of(value), false);
     buffer_put_text(out, text);
 }
 
@@ -64,8 +71,12 @@ void value_put_uuid(Buffer *out, const uint8_t uuid[16]) {
 
 void value_put_text(Buffer *out, const Column *column, size_t row, Type type) {
     Bytes value = column_value(column, row);
-    if (type_is_integer(type) || type.kind == TYPE_DECIMAL) {
-        wide_format(out, wide_load(value, type.kind != TYPE_UINT), type.scale);
+    if (type.kind == TYPE_UINT) {
+        wide_format_unsigned(out, wide_load(value, false), 0);
+    } else if (type.kind == TYPE_INT || type.kind == TYPE_DECIMAL) {
+        wide_format(out, wide_load(value, true), type.scale);
+    } else if (type.kind == TYPE_BOOL) {
+        buffer_put_text(out, *value.data ? "true" : "false");
     } else if (type_has_date(type)) {
         Moment moment = column_moment(column, row, type);
         value_put_moment(out, &moment, type.kind != TYPE_DATE, type.scale);
@@ -78,6 +89,18 @@ void value_put_text(Buffer *out, const Column *column, size_t row, Type type) {
     } else {
         buffer_append(out, value.data, value.size);
     }
+}
+
+void value_put_json(Buffer *out, const Column *column, size_t row, Type type) {
+    if (type.width == 0) {
+        json_string_put(out, column_value(column, row));
+        return;
+    }
+    bool bare = type.kind == TYPE_BOOL || type_is_integer(type) || type.kind == TYPE_DECIMAL ||
+                (type.kind == TYPE_FLOAT && isfinite(float_of(column_value(column, row))));
+    buffer_put_text(out, bare ? "" : "\"");
+    value_put_text(out, column, row, type);
+    buffer_put_text(out, bare ? "" : "\"");
 }
 
 static char *describe_text(Bytes value, Type type) {

@@ -5,6 +5,8 @@
 
 // Appends a cell that is not NULL or absent. Text and bytes go as they are.
 void value_put_text(Buffer *out, const Column *column, size_t row, Type type);
+// The same as a JSON value: bare for a boolean or a finite number of fixed width, else a string.
+void value_put_json(Buffer *out, const Column *column, size_t row, Type type);
 // "2024-05-01", or "2024-05-01 09:00:00.250" with `scale` digits.
 void value_put_moment(Buffer *out, const Moment *moment, bool with_time, unsigned scale);
 // "-838:59:58.999999"

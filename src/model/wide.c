@@ -4,7 +4,7 @@
 
 #define LIMBS G_N_ELEMENTS(((Wide *)0)->limbs)
 
-static bool is_negative(const Wide *value) {
+bool wide_is_negative(const Wide *value) {
     return (int64_t)value->limbs[LIMBS - 1] < 0;
 }
 
@@ -15,12 +15,13 @@ Wide wide_load(Bytes bytes, bool is_signed) {
     return value;
 }
 
-void wide_multiply_add(Wide *value, uint64_t factor, uint64_t addend) {
+uint64_t wide_multiply_add(Wide *value, uint64_t factor, uint64_t addend) {
     for (size_t i = 0; i < LIMBS; i++) {
         unsigned __int128 product = (unsigned __int128)value->limbs[i] * factor + addend;
         value->limbs[i] = (uint64_t)product;
         addend = (uint64_t)(product >> 64);
     }
+    return addend;
 }
 
 void wide_add(Wide *value, const Wide *addend) {
@@ -38,8 +39,8 @@ void wide_negate(Wide *value) {
 }
 
 int wide_compare(const Wide *a, const Wide *b) {
-    if (is_negative(a) != is_negative(b))
-        return is_negative(a) ? -1 : 1;
+    if (wide_is_negative(a) != wide_is_negative(b))
+        return wide_is_negative(a) ? -1 : 1;
     for (size_t i = LIMBS; i-- > 0;) {
         if (a->limbs[i] != b->limbs[i])
             return a->limbs[i] < b->limbs[i] ? -1 : 1;
@@ -60,14 +61,20 @@ static unsigned divide_by_ten(Wide *value) {
 }
 
 void wide_format(Buffer *out, Wide value, unsigned scale) {
-    if (is_negative(&value)) {
+    if (wide_is_negative(&value)) {
         buffer_put_byte(out, '-');
         wide_negate(&value);
     }
+    wide_format_unsigned(out, value, scale);
+}
+
+void wide_format_unsigned(Buffer *out, Wide value, unsigned scale) {
     uint8_t digits[UINT8_MAX + 1];
     size_t count = 0;
-    while (count <= scale || wide_compare(&value, &(Wide){0}) != 0)
+    while (value.limbs[1] | value.limbs[2] | value.limbs[3])
         digits[count++] = (uint8_t)('0' + divide_by_ten(&value));
+    for (uint64_t rest = value.limbs[0]; rest || count <= scale; rest /= 10)
+        digits[count++] = (uint8_t)('0' + rest % 10);
     while (count-- > 0) {
         buffer_put_byte(out, digits[count]);
         if (count == scale && scale)
@@ -112,4 +119,18 @@ WideParse wide_parse(Bytes text, unsigned scale, Wide *out) {
     Digits digits;
     *out = (Wide){0};
     return digits_parse(text, &digits) ? wide_from_digits(&digits, scale, out) : WIDE_NOT_A_NUMBER;
+}
+
+bool wide_parse_integer(Bytes text, bool is_signed, Wide *out) {
+    Digits digits;
+    *out = (Wide){0};
+    if (!digits_parse(text, &digits) || digits.point < (long)digits_count(&digits))
+        return false;
+    for (size_t i = 0; i < (size_t)digits.point; i++) {
+        if (wide_multiply_add(out, 10, i < digits_count(&digits) ? digits_at(&digits, i) : 0))
+            return false;
+    }
+    if (digits.negative)
+        wide_negate(out);
+    return is_signed ? wide_is_negative(out) == digits.negative : !digits.negative;
 }

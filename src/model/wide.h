@@ -11,7 +11,9 @@ typedef struct {
 
 // Reads a little-endian integer of up to 32 bytes.
 Wide wide_load(Bytes bytes, bool is_signed);
-void wide_multiply_add(Wide *value, uint64_t factor, uint64_t addend);
+bool wide_is_negative(const Wide *value);
+// Returns what overflowed.
+uint64_t wide_multiply_add(Wide *value, uint64_t factor, uint64_t addend);
 void wide_add(Wide *value, const Wide *addend);
 void wide_negate(Wide *value);
 int wide_compare(const Wide *a, const Wide *b);
@@ -27,3 +29,7 @@ typedef enum {
 WideParse wide_from_digits(const Digits *digits, unsigned scale, Wide *out);
 WideParse wide_parse(Bytes text, unsigned scale, Wide *out);
 void wide_format(Buffer *out, Wide value, unsigned scale);
+
+// These two use all 256 bits, which is more than WIDE_DIGITS digits.
+bool wide_parse_integer(Bytes text, bool is_signed, Wide *out);
+void wide_format_unsigned(Buffer *out, Wide value, unsigned scale);

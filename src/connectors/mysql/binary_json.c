@@ -1,5 +1,6 @@
 #include "connectors/mysql/binary_json.h"
 
+#include "base/json_string.h"
 #include "base/text.h"
 #include "connectors/mysql/packed.h"
 #include "connectors/mysql/wire.h"
@@ -31,26 +32,6 @@ typedef struct {
     size_t size_limit;
     unsigned depth;
 } Printer;
-
-static void put_string(Buffer *out, Bytes text) {
-    static const char escaped[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
-    buffer_put_byte(out, '"');
-    size_t plain = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i];
-        if (byte >= ' ' && byte != '"' && byte != '\\')
-            continue;
-        buffer_append(out, text.data + plain, i - plain);
-        plain = i + 1;
-        const char *known = byte ? strchr(escaped, byte) : NULL;
-        if (known)
-            buffer_printf(out, "\\%c", letters[known - escaped]);
-        else
-            buffer_printf(out, "\\u%04x", byte);
-    }
-    buffer_append(out, text.data + plain, text.size - plain);
-    buffer_put_byte(out, '"');
-}
 
 static void put_zeros(Buffer *out, long count) {
     for (; count > 0; count--)
@@ -147,7 +128,7 @@ static bool put_scalar(Buffer *out, uint8_t type, Cursor *in) {
         return put_double(out, value);
     }
     if (type == STRING) {
-        put_string(out, cursor_take(in, cursor_varint(in)));
+        json_string_put(out, cursor_take(in, cursor_varint(in)));
         return true;
     }
     return type == OPAQUE && put_opaque(out, in);
@@ -178,7 +159,7 @@ static bool put_container(Printer *printer, uint8_t type, Bytes container) {
         buffer_put_text(printer->out, i ? ", " : "");
         if (object) {
             Cursor key = cursor_at(container, cursor_le(&keys, word));
-            put_string(printer->out, cursor_take(&key, cursor_le(&keys, 2)));
+            json_string_put(printer->out, cursor_take(&key, cursor_le(&keys, 2)));
             buffer_put_text(printer->out, ": ");
             values.overrun |= key.overrun;
         }

@@ -85,7 +85,7 @@ Type ora_model_type(const OraType *type) {
     case ORA_LONG_RAW:
         return (Type){TYPE_BYTES};
     case ORA_BOOLEAN:
-        return (Type){TYPE_UINT, 1};
+        return (Type){TYPE_BOOL, 1};
     case ORA_JSON:
         return (Type){TYPE_JSON};
     case ORA_OTHER:

@@ -24,7 +24,7 @@ bool ora_set_number(Column *column, size_t row, Type type, Bytes text) {
     Digits digits;
     if (!digits_parse(text, &digits))
         return false;
-    if (type_is_integer(type))
+    if (type_is_integer(type) || type.kind == TYPE_BOOL)
         return set_integer(column, row, &digits);
     if (type.kind == TYPE_NUMERIC) {
         digits_put(&column->bytes, &digits);
