@@ -18,7 +18,9 @@ typedef struct {
 
 static int plan(Invocation *call) {
     const Arguments *arguments = call->arguments;
-    Purpose purpose = arguments->plan_for == PLAN_FOR_COPY ? PURPOSE_COPY : PURPOSE_SYNC;
+    bool has_log = call->job->source->connector->source->log_open;
+    Purpose purpose =
+        arguments->plan_for == PLAN_FOR_COPY || !has_log ? PURPOSE_COPY : PURPOSE_SYNC;
     g_autoptr(Plan) made = plan_job(call->job, purpose, call->stop, &call->error);
     if (!made)
         return EXIT_REFUSED;

@@ -298,6 +298,11 @@ static void check_kinship(const Planner *planner) {
 static bool check_following(const Planner *planner, Error **err) {
     g_autoptr(Error) failure = NULL;
     Findings *findings = planner->plan->findings;
+    if (!planner->source->ops->log_open) {
+        error_set(err, ERROR_CONFIG, "%s has no log of changes, so it cannot be synced",
+                  planner->request->job->source->connector->name);
+        return HINT(err, "Use `tailrace copy`; with a `cursor`, each run takes only what is new");
+    }
     if (!spool_check_folder(&failure))
         finding_set_fix(findings_add(findings, FINDING_PROBLEM, "%s", failure->message), "%s",
                         failure->hint);

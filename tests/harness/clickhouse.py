@@ -17,6 +17,8 @@ from .urls import loopback_url
 # `default` has no password. This login's has the characters that URLs and headers trip over.
 GUARDED_USER = "loader"
 GUARDED_PASSWORD = "s3cr@t:/?#%+ word"
+# Logins without a password, and their settings.
+PROFILES = {"default": "", "reader": "<readonly>1</readonly>", "limited": "<limit>10</limit>"}
 
 
 class ClickHouseError(Exception):
@@ -102,10 +104,14 @@ class ClickHouseServer(Server):
     def _initialize(self) -> None:
         shim = Path(__file__).with_name("forgive_resets.c")
         Process(["cc", "-shared", "-fPIC", "-O2", "-o", self.folder / "shim.so", shim]).expect()
-        access = f"<networks><ip>{HOST}</ip></networks><profile>default</profile>"
+        networks = f"<networks><ip>{HOST}</ip></networks>"
+        access = f"{networks}<profile>default</profile>"
+        profiles = "".join(f"<{name}>{text}</{name}>" for name, text in PROFILES.items())
+        logins = "".join(
+            f"<{name}><password/>{networks}<profile>{name}</profile></{name}>" for name in PROFILES
+        )
         (self.folder / "users.xml").write_text(
-            "<clickhouse><profiles><default/></profiles><users>"
-            f"<default><password/>{access}</default>"
+            f"<clickhouse><profiles>{profiles}</profiles><users>{logins}"
             f"<{GUARDED_USER}><password>{GUARDED_PASSWORD}</password>{access}</{GUARDED_USER}>"
             "</users></clickhouse>"
         )

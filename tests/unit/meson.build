@@ -16,6 +16,7 @@ foreach topic : [
     'job',
     'clickhouse_wire',
     'clickhouse_values',
+    'clickhouse_columns',
     'mysql_statements',
     'mysql_positions',
     'mysql_rows',

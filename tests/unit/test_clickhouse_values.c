@@ -29,9 +29,15 @@ TEST(types_parse_with_their_widths) {
     }
 }
 
-TEST(malformed_and_nested_types_cannot_be_written) {
+TEST(malformed_types_cannot_be_written) {
     static const char *const cases[] = {"",
-                                        "Array(Int8)",
+                                        "Array(Int8, Int8)",
+                                        "Array(Point)",
+                                        "Map(String)",
+                                        "Tuple()",
+                                        "Tuple(a Int8, Int8)",
+                                        "Enum8('a' = 1, 'a' = 2)",
+                                        "Enum8('a\\0' = 1)",
                                         "Int8(1)",
                                         "Decimal(77, 0)",
                                         "Decimal(5, 6)",
@@ -59,6 +65,9 @@ static bool type_parses(G_GNUC_UNUSED const void *context, Bytes bytes) {
 
 TEST(damaged_types_fail_cleanly) {
     assert_survives_damage(bytes_of("Nullable(Enum8('a\\'' = 1, 'b' = -2))"), type_parses, NULL);
+    assert_survives_damage(
+        bytes_of("Map(String, Nested(`a\\` b` Int8, c SimpleAggregateFunction(max, Date)))"),
+        type_parses, NULL);
     assert_survives_damage(bytes_of("DateTime64(3, 'UTC')"), type_parses, NULL);
 }
 

@@ -71,13 +71,18 @@ TEST(no_damaged_frame_is_accepted) {
     assert_int_equal(assert_survives_damage(*frame, frame_reads, frame), 0);
 }
 
+static bool read_rows(Cursor *in, ChBlock *block, ChRows *rows, Error **err) {
+    return ch_block_scan(in, block, err) && (in->overrun || ch_rows_add(rows, block, err));
+}
+
 TEST(block_cut_at_any_length_waits_for_the_rest) {
+    g_auto(ChBlock) scanned = {0};
     Bytes block = unhex(BLOCK);
     g_auto(ChRows) rows = {0};
     Error *err = NULL;
     for (size_t size = 0; size <= block.size; size++) {
         Cursor in = cursor_over((Bytes){block.data, size});
-        assert_true(ch_block_read(&in, &rows, &err));
+        assert_true(read_rows(&in, &scanned, &rows, &err));
         assert_int_equal(in.overrun, size < block.size);
         assert_int_equal(rows.count, in.overrun ? 0 : 2);
     }
@@ -85,7 +90,7 @@ TEST(block_cut_at_any_length_waits_for_the_rest) {
     assert_string_equal(ch_rows_get(&rows, 1, 0), "1");
     assert_string_equal(ch_rows_get(&rows, 1, 2), "x");
     Cursor narrower = cursor_over(unhex("0101 0161 06537472696e67 0130"));
-    assert_false(ch_block_read(&narrower, &rows, &err));
+    assert_false(read_rows(&narrower, &scanned, &rows, &err));
     assert_error(&err, ERROR_RETRY, "differ");
 }
 
@@ -93,7 +98,8 @@ static bool block_reads(G_GNUC_UNUSED const void *context, Bytes bytes) {
     Cursor in = cursor_over(bytes);
     g_auto(ChRows) rows = {0};
     g_autoptr(Error) err = NULL;
-    return ch_block_read(&in, &rows, &err) && !in.overrun;
+    g_auto(ChBlock) scanned = {0};
+    return read_rows(&in, &scanned, &rows, &err) && !in.overrun;
 }
 
 TEST(damaged_blocks_fail_cleanly) {

@@ -124,7 +124,7 @@ TEST(mistakes_give_file_line_and_remedy) {
     static const char *const cases[][3] = {
         {"", "job.yaml:1", "empty"},
         {"source: mysql://a\n", "job.yaml:1", "no target"},
-        {"source: clickhouse://a\n", "job.yaml:1", "swapped"},
+        {"source: mysql://a\ntarget: oracle://b/c\n", "job.yaml:2", "swapped"},
         {ENDPOINTS "tabels: [a]\n", "job.yaml:3", "Did you mean 'tables'?"},
         {ENDPOINTS "threads: 1\nThreads: 2\n", "job.yaml:4", "twice"},
         {ENDPOINTS "tables:\n- a\n- a\n", "job.yaml:5", "twice"},

@@ -3,7 +3,6 @@
 #include "connectors/clickhouse/layout.h"
 #include "connectors/clickhouse/target.h"
 
-#define OLDEST_RELEASE 2402
 #define CHECKS_GRANTS_SINCE 2501
 
 static bool check_grant(ChSession *session, const char *grant, Findings *findings, Error **err) {
@@ -33,7 +32,7 @@ static bool check_grants(ChSession *session, Findings *findings, Error **err) {
 
 bool ch_check(Target *target, Findings *findings, Error **err) {
     ChSession *session = (ChSession *)target;
-    if (session->release < OLDEST_RELEASE)
+    if (session->release < CH_OLDEST_RELEASE)
         findings_add(findings, FINDING_PROBLEM, "%s is too old: 24.2 or later is needed",
                      target->version);
     const char *engine = session->database_engine;
@@ -81,7 +80,7 @@ static void note_narrow_dates(const ChSession *session, const Schema *schema, Fi
         const Field *field = &schema->fields[i];
         bool narrow = (field->type.kind == TYPE_DATE && !session->server.wide_date32) ||
                       (field->type.kind == TYPE_DATETIME && !session->server.wide_datetime64);
-        if (narrow && !field->target_type)
+        if (narrow && !field->target_type && !field->dialect)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", field->name);
     }
     if (names->len)

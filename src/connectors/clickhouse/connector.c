@@ -1,3 +1,4 @@
+#include "connectors/clickhouse/source.h"
 #include "connectors/clickhouse/target.h"
 
 static Target *open_target(const Endpoint *endpoint, Stop *stop, Error **err) {
@@ -46,5 +47,6 @@ const Connector clickhouse_connector = {
     .schemes = (const char *const[]){"clickhouse", "http", "https", NULL},
     .url_options = ch_url_options,
     .settings_size = sizeof(ChSettings),
+    .source = &ch_source_ops,
     .target = &ch_target_ops,
 };

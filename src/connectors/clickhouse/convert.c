@@ -1,6 +1,7 @@
 #include "connectors/clickhouse/convert.h"
 
 #include "base/text.h"
+#include "connectors/clickhouse/compose.h"
 #include "model/value.h"
 
 #include <arpa/inet.h>
@@ -22,6 +23,10 @@ static Fit to_number(ChConverter *converter, const Column *column, size_t row, u
     if (!numeric && converter->from.kind != TYPE_FLOAT &&
         converter->from.scale == converter->to->scale) {
         value = wide_load(column_value(column, row), converter->from.kind != TYPE_UINT);
+        if (converter->from.kind == TYPE_UINT && wide_is_negative(&value)) { // a UInt256's top bit
+            memcpy(slot, converter->same_layout ? &value : &converter->most, converter->to->width);
+            return converter->same_layout ? FIT_EXACT : FIT_NEAREST;
+        }
     } else {
         Bytes text =
             numeric ? column_value(column, row) : bytes_of(text_of(converter, column, row));
@@ -216,6 +221,9 @@ static bool init_time(ChConverter *converter, const ChServer *server) {
 }
 
 static bool init_number(ChConverter *converter) {
+    bool truth = converter->from.kind == TYPE_BOOL;
+    if (truth)
+        converter->from.kind = TYPE_UINT;
     Type from = converter->from;
     const ChType *to = converter->to;
     bool alike;
@@ -223,7 +231,7 @@ static bool init_number(ChConverter *converter) {
         alike = from.kind == TYPE_FLOAT;
         converter->convert = alike ? float_to_float : exact_to_float;
     } else {
-        alike = (from.kind == TYPE_INT && to->base == CH_INT) ||
+        alike = (truth && to->base == CH_BOOL) || (from.kind == TYPE_INT && to->base == CH_INT) ||
                 (from.kind == TYPE_UINT && to->base == CH_UINT) ||
                 (from.kind == TYPE_DECIMAL && to->base == CH_DECIMAL && from.scale == to->scale &&
                  from.precision <= to->precision);
@@ -265,7 +273,13 @@ bool ch_converter_init(ChConverter *converter, Type from, const ChType *to,
         return text || from.kind == TYPE_UUID || from.kind == TYPE_BYTES;
     case CH_IP:
         converter->convert = to_address;
-        return text;
+        return text || from.kind == TYPE_INET;
+    case CH_ARRAY:
+    case CH_MAP:
+    case CH_TUPLE:
+        converter->composer = ch_composer_new(to, server);
+        return (text || from.kind == TYPE_JSON || from.kind == TYPE_ARRAY) &&
+               (!to->nullable || to->base == CH_TUPLE);
     default:
         return false;
     }
@@ -273,5 +287,27 @@ bool ch_converter_init(ChConverter *converter, Type from, const ChType *to,
 
 void ch_converter_clear(ChConverter *converter) {
     g_clear_pointer(&converter->zone, g_time_zone_unref);
+    g_clear_pointer(&converter->composer, ch_composer_free);
     buffer_clear(&converter->text);
+}
+
+Fit ch_put_value(Buffer *out, ChConverter *converter, const Column *column, size_t row) {
+    if (converter->convert)
+        return converter->convert(converter, column, row, buffer_extend(out, converter->to->width));
+    text_of(converter, column, row);
+    buffer_put_varint(out, converter->text.size);
+    buffer_append(out, converter->text.data, converter->text.size);
+    return FIT_EXACT;
+}
+
+void ch_put_empty(Buffer *out, const ChType *type) {
+    uint8_t *slot = buffer_extend(out, MAX(type->width, 1));
+    memset(slot, 0, MAX(type->width, 1));
+    if (type->labels) { // zero may be no label's number
+        GHashTableIter labels;
+        void *number;
+        g_hash_table_iter_init(&labels, type->labels);
+        g_hash_table_iter_next(&labels, NULL, &number);
+        memcpy(slot, &(int){GPOINTER_TO_INT(number)}, type->width);
+    }
 }

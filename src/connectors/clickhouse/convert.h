@@ -12,6 +12,7 @@ typedef enum {
 } Fit;
 
 typedef struct ChConverter ChConverter;
+typedef struct ChComposer ChComposer;
 
 // Chosen once for a column. Borrows its ChType.
 struct ChConverter {
@@ -23,6 +24,7 @@ struct ChConverter {
     Wide least, most;
     int64_t earliest, latest; // in the target's units
     GTimeZone *zone;          // where a wall-clock reading goes into a column that is not UTC
+    ChComposer *composer;     // for a composite, in place of `convert`
     Buffer text;
 };
 
@@ -30,3 +32,7 @@ struct ChConverter {
 bool ch_converter_init(ChConverter *converter, Type from, const ChType *to, const ChServer *server);
 void ch_converter_clear(ChConverter *converter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChConverter, ch_converter_clear)
+
+// Each appends one value of a type that is not a composite.
+Fit ch_put_value(Buffer *out, ChConverter *converter, const Column *column, size_t row);
+void ch_put_empty(Buffer *out, const ChType *type);

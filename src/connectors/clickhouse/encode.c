@@ -1,5 +1,6 @@
 #include "connectors/clickhouse/encode.h"
 
+#include "connectors/clickhouse/compose.h"
 #include "model/value.h"
 
 static bool dates_in_range(const Column *column, size_t rows, const ChConverter *converter) {
@@ -40,28 +41,6 @@ static void put_strings(Buffer *out, const Column *column, size_t rows) {
         at += size;
     }
     out->size = (size_t)(at - out->data);
-}
-
-static void put_empty(Buffer *out, const ChType *type) {
-    uint8_t *slot = buffer_extend(out, MAX(type->width, 1));
-    memset(slot, 0, MAX(type->width, 1));
-    if (type->labels) { // zero may be no label's number
-        GHashTableIter labels;
-        void *number;
-        g_hash_table_iter_init(&labels, type->labels);
-        g_hash_table_iter_next(&labels, NULL, &number);
-        memcpy(slot, &(int){GPOINTER_TO_INT(number)}, type->width);
-    }
-}
-
-static Fit put_value(Buffer *out, const Column *column, size_t row, ChConverter *converter) {
-    if (converter->convert)
-        return converter->convert(converter, column, row, buffer_extend(out, converter->to->width));
-    converter->text.size = 0;
-    value_put_text(&converter->text, column, row, converter->from);
-    buffer_put_varint(out, converter->text.size);
-    buffer_append(out, converter->text.data, converter->text.size);
-    return FIT_EXACT;
 }
 
 static bool is_zero_date(const Column *column, size_t row, Type type) {
@@ -107,7 +86,7 @@ static EncodeResult put_cell(Buffer *out, ChEncoding *encoding, size_t row, size
     const Column *column = &batch->columns[field];
     size_t start = out->size;
     bool empty = column->cells[row] & (CELL_NULL | CELL_ABSENT);
-    Fit fit = empty ? FIT_NONE : put_value(out, column, row, converter);
+    Fit fit = empty ? FIT_NONE : ch_put_value(out, converter, column, row);
     *is_null = false;
     if (fit == FIT_EXACT)
         return ENCODE_DONE;
@@ -124,7 +103,7 @@ static EncodeResult put_cell(Buffer *out, ChEncoding *encoding, size_t row, size
         return ENCODE_DONE;
 
     out->size = start;
-    put_empty(out, converter->to);
+    ch_put_empty(out, converter->to);
     *is_null = true;
     if (converter->to->nullable || tombstone)
         return ENCODE_DONE;
@@ -132,8 +111,37 @@ static EncodeResult put_cell(Buffer *out, ChEncoding *encoding, size_t row, size
                                : fail_unfit(encoding, row, field, converter->to, true, err);
 }
 
+// A composite cannot be widened to take NULL, so only clamping replaces its values.
+static EncodeResult put_composites(Buffer *out, ChEncoding *encoding, size_t field,
+                                   ChConverter *converter, Error **err) {
+    const Batch *batch = encoding->batch;
+    const Column *column = &batch->columns[field];
+    bool may_clamp = encoding->policy == UNFIT_CLAMP && !schema_in_key(batch->schema, field);
+    ch_composer_reset(converter->composer);
+    for (size_t row = 0; row < batch->rows; row++) {
+        Fit fit = FIT_NONE;
+        if (column->cells[row] == CELL_VALUE) {
+            fit = ch_composer_add(converter->composer, column_value(column, row));
+        } else if (converter->to->nullable || batch->ops[row] == OP_DELETE) {
+            ch_composer_add_empty(converter->composer);
+            continue;
+        }
+        if (fit == FIT_NONE || (fit == FIT_NEAREST && !may_clamp)) {
+            fail_unfit(encoding, row, field, converter->to, false, err);
+            if (fit == FIT_NONE)
+                error_set_hint(err, "Correct the value, or give the column a type such as String");
+            return ENCODE_FAILED;
+        }
+        encoding->unfit += fit == FIT_NEAREST;
+    }
+    ch_composer_put(out, converter->composer);
+    return ENCODE_DONE;
+}
+
 EncodeResult ch_encode_column(Buffer *out, ChEncoding *encoding, size_t field,
                               ChConverter *converter, Error **err) {
+    if (converter->composer)
+        return put_composites(out, encoding, field, converter, err);
     const Column *column = &encoding->batch->columns[field];
     size_t rows = encoding->batch->rows, null_map = out->size;
     if (converter->to->nullable) {

@@ -61,3 +61,19 @@ bool ch_fail_exception(Error **err, int code, Bytes message) {
     (*err)->code = code;
     return false;
 }
+
+// From 25.1 on a marker leads the exception. Without it, the bytes may be part of a block that
+// only quotes one, unless they start with it.
+bool ch_check_remainder(Bytes remainder, Error **err) {
+    static const char marker[] = "__exception__\r\n", opening[] = "Code: ";
+    if (remainder.size == 0)
+        return true;
+    const uint8_t *marked = memmem(remainder.data, remainder.size, marker, strlen(marker));
+    const uint8_t *from = marked ? marked : remainder.data, *end = remainder.data + remainder.size;
+    const uint8_t *found = memmem(from, (size_t)(end - from), opening, strlen(opening));
+    if (!found || (!marked && found != from))
+        return true;
+    Bytes message = {found, (size_t)(end - found)};
+    g_autofree char *head = bytes_to_string((Bytes){found, MIN(message.size, 12)});
+    return ch_fail_exception(err, (int)g_ascii_strtoll(head + strlen(opening), NULL, 10), message);
+}

@@ -57,7 +57,8 @@ bool ch_frame_read(Cursor *in, Buffer *plain, Error **err) {
         return true;
     ChChecksum actual = ch_checksum((Bytes){header, frame_size});
     if (actual.low != stated.low || actual.high != stated.high ||
-        !unpack(method, body, buffer_extend(plain, plain_size), plain_size))
+        !unpack(method, body, buffer_reserve(plain, plain_size), plain_size))
         return FAIL(err, ERROR_RETRY, "a compressed frame arrived damaged");
+    plain->size += plain_size;
     return true;
 }

@@ -5,6 +5,7 @@
 #include <curl/curl.h>
 
 #define STOP_CHECK_MS 100
+#define LONGEST_EXCEPTION MIB
 
 typedef struct {
     ChLink base;
@@ -20,6 +21,10 @@ typedef struct {
     bool body_ended, done;
     CURLcode result;
     Buffer frames, reply;
+    bool framed;  // the reply arrives in `frames`, and is unpacked into `reply`
+    bool grown;   // more of it has arrived
+    size_t taken; // of `reply`, by the blocks that were passed on
+    ChBlock block;
     char reason[CURL_ERROR_SIZE];
 } HttpLink;
 
@@ -31,7 +36,9 @@ static size_t give_body(char *out, size_t size, size_t count, void *context) {
 }
 
 static size_t take_reply(char *data, size_t size, size_t count, void *context) {
-    buffer_append(&((HttpLink *)context)->reply, data, size * count);
+    HttpLink *link = context;
+    link->grown = true;
+    buffer_append(link->framed ? &link->frames : &link->reply, data, size * count);
     return size * count;
 }
 
@@ -64,6 +71,10 @@ static bool is_streaming(const HttpLink *link) {
     return link->reply.size > 0 && status_of(link) == 200;
 }
 
+static bool has_grown(const HttpLink *link) {
+    return link->grown;
+}
+
 // Runs the transfer until it ends, or `enough` (if any) holds.
 static bool run(HttpLink *link, bool (*enough)(const HttpLink *), Error **err) {
     curl_easy_pause(link->request, CURLPAUSE_CONT);
@@ -89,7 +100,8 @@ static bool check_outcome(HttpLink *link, Error **err) {
                 ? link->reason
                 : curl_easy_strerror(link->result));
     long status = status_of(link);
-    if (status == 200 && (link->kind == CH_QUERY || link->reply.size == 0))
+    if (status == 200 &&
+        (link->kind == CH_QUERY || link->kind == CH_STREAM || link->reply.size == 0))
         return true;
     bool passing = status == 200 || status == 408 || status == 429 || status >= 500;
     const char *text = buffer_string(&link->reply);
@@ -119,6 +131,8 @@ static void set_url(HttpLink *link, const ChStatement *statement) {
         add_parameter(url, "query_id", statement->id);
     if (statement->kind == CH_QUERY) {
         add_parameter(url, "wait_end_of_query", "1");
+    } else if (statement->kind == CH_STREAM) {
+        add_parameter(url, "compress", link->framed ? "1" : "0");
     } else if (statement->kind == CH_INSERT) {
         add_parameter(url, "query", statement->sql);
         add_parameter(url, "decompress", link->compress == CH_COMPRESS_NONE ? "0" : "1");
@@ -133,11 +147,13 @@ static void set_url(HttpLink *link, const ChStatement *statement) {
 static bool http_begin(ChLink *base, const ChStatement *statement, Error **err) {
     HttpLink *link = (HttpLink *)base;
     curl_multi_remove_handle(link->multi, link->request);
+    link->framed = statement->kind == CH_STREAM && link->compress != CH_COMPRESS_NONE;
     set_url(link, statement);
     link->kind = statement->kind;
     link->done = false;
     link->reason[0] = 0;
-    buffer_reset(&link->reply, MIB);
+    link->taken = link->frames.size = 0;
+    buffer_reset(&link->reply, link->kind == CH_STREAM ? CH_USUAL_BLOCK : MIB);
     // The SQL goes as a body that cannot be rewound. libcurl would otherwise send it again when a
     // reused connection dies, and a second EXCHANGE undoes the first.
     link->body_ended = statement->kind != CH_INSERT;
@@ -159,17 +175,75 @@ static bool http_send_block(ChLink *base, Bytes block, Error **err) {
     return run(link, is_taken, err) && check_running(link, err);
 }
 
-static bool http_finish(ChLink *base, ChRows *rows, Error **err) {
-    HttpLink *link = (HttpLink *)base;
-    link->body_ended = true;
-    if (!run(link, NULL, err) || !check_outcome(link, err))
+// Moves the next frame, if it is whole, into `reply`. What a proxy answers is not in frames.
+static bool unpack_frame(HttpLink *link, bool *unpacked, Error **err) {
+    Cursor in = cursor_over(buffer_bytes(&link->frames));
+    *unpacked = false;
+    if (!link->framed)
+        return true;
+    if (!ch_frame_read(&in, &link->reply, err))
         return false;
-    Cursor in = cursor_over(buffer_bytes(&link->reply));
-    while (cursor_left(&in)) {
-        if (!ch_block_read(&in, rows, err))
+    *unpacked = !in.overrun;
+    if (*unpacked)
+        buffer_drop(&link->frames, link->frames.size - cursor_left(&in));
+    return true;
+}
+
+static bool read_on(HttpLink *link, Error **err) {
+    link->grown = false;
+    return run(link, has_grown, err);
+}
+
+// Reads what is left of a reply that holds no more blocks, as far as it may be an exception.
+static bool read_remainder(HttpLink *link, Error **err) {
+    for (size_t most = link->reply.size + link->frames.size + LONGEST_EXCEPTION;
+         !link->done && link->reply.size + link->frames.size < most;) {
+        if (!read_on(link, err))
             return false;
     }
-    return !in.overrun || FAIL(err, ERROR_RETRY, "the reply breaks off in mid-block");
+    g_autoptr(Error) not_a_frame = NULL;
+    for (bool unpacked = true; unpacked;)
+        unpack_frame(link, &unpacked, &not_a_frame);
+    if (link->framed)
+        buffer_append(&link->reply, link->frames.data, link->frames.size);
+    return true;
+}
+
+// Once the status has been sent, the server can only write its exception after the last block.
+// Bytes that are not `sound` have left their error in `*err`, for the case that nothing explains
+// them.
+static bool end_reply(HttpLink *link, bool sound, Error **err) {
+    if (!read_remainder(link, err) || !ch_check_remainder(buffer_bytes(&link->reply), err) ||
+        (link->done && !check_outcome(link, err)) || !sound)
+        return false;
+    return (link->done && link->reply.size == 0) ||
+           FAIL(err, ERROR_RETRY, "the reply breaks off in mid-block");
+}
+
+static bool http_receive(ChLink *base, const ChBlock **block, Error **err) {
+    HttpLink *link = (HttpLink *)base;
+    link->body_ended = true;
+    if (link->kind != CH_STREAM && (!run(link, NULL, err) || !check_outcome(link, err)))
+        return false;
+    buffer_drop(&link->reply, link->taken);
+    link->taken = 0;
+    *block = NULL;
+    for (bool unpacked = false;;) {
+        Cursor in = cursor_over(buffer_bytes(&link->reply));
+        if (!ch_block_scan(&in, &link->block, err))
+            return end_reply(link, false, err);
+        if (!in.overrun && status_of(link) == 200) {
+            link->taken = link->reply.size - cursor_left(&in);
+            *block = &link->block;
+            return true;
+        }
+        if (!unpack_frame(link, &unpacked, err))
+            return end_reply(link, false, err);
+        if (!in.overrun || (!unpacked && link->done))
+            return end_reply(link, true, err);
+        if (!unpacked && !read_on(link, err))
+            return false;
+    }
 }
 
 static bool http_drain(ChLink *base, Error **err) {
@@ -252,6 +326,7 @@ static void http_close(ChLink *base) {
     g_free(link->extra_roots);
     buffer_clear(&link->frames);
     buffer_clear(&link->reply);
+    ch_block_clear(&link->block);
     g_free(link);
 }
 
@@ -262,6 +337,6 @@ const ChTransport ch_http_transport = {
     .close = http_close,
     .begin = http_begin,
     .send_block = http_send_block,
-    .finish = http_finish,
+    .receive = http_receive,
     .drain = http_drain,
 };

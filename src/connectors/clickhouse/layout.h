@@ -6,6 +6,8 @@
 
 #define CH_SIGN_COLUMN "_sign"
 #define CH_VERSION_COLUMN "_version"
+// A table's comment says who made it, which holds from the instant that it exists.
+#define CH_MAKER_PREFIX "Made by Tailrace job "
 
 typedef enum { ROLE_NONE, ROLE_FIELD, ROLE_VERSION, ROLE_SIGN, ROLE_OP } ChRole;
 

@@ -29,30 +29,35 @@ typedef struct {
     ChLink base;
     Socket *socket;
     ChCompress compress;
-    bool inserting;
+    bool framed;    // this statement's blocks are compressed
+    bool inserting; // the server waits for more blocks
     Buffer out, plain;
+    size_t unpacked; // the bytes of the pending packet's frames that `plain` has
+    ChBlock block;
 } NativeLink;
 
-static bool is_compressing(const NativeLink *link) {
-    return link->inserting && link->compress != CH_COMPRESS_NONE;
-}
-
-static bool read_plain_block(Cursor *in, ChRows *rows, Error **err) {
+static bool read_plain_block(NativeLink *link, Cursor *in, Error **err) {
     cursor_take(in, sizeof block_info);
-    return ch_block_read(in, rows, err);
+    return ch_block_scan(in, &link->block, err);
 }
 
 // Nothing says how many frames a block takes, so it is tried after each.
-static bool read_framed_block(NativeLink *link, Cursor *in, ChRows *rows, Error **err) {
-    for (link->plain.size = 0;;) {
+static bool read_framed_block(NativeLink *link, Cursor *in, Error **err) {
+    if (link->unpacked == 0)
+        buffer_reset(&link->plain, CH_USUAL_BLOCK);
+    const uint8_t *first = cursor_take(in, link->unpacked).data;
+    for (Cursor plain = {.overrun = true}; plain.overrun;) {
         if (!ch_frame_read(in, &link->plain, err))
             return false;
-        Cursor plain = cursor_over(buffer_bytes(&link->plain));
-        if (!in->overrun && !read_plain_block(&plain, rows, err))
-            return false;
-        if (in->overrun || !plain.overrun)
+        if (in->overrun)
             return true;
+        link->unpacked = (size_t)(in->at - first);
+        plain = cursor_over(buffer_bytes(&link->plain));
+        if (!read_plain_block(link, &plain, err))
+            return false;
     }
+    link->unpacked = 0;
+    return true;
 }
 
 // Skips fields by a pattern of their kinds: s for a string, v for a varint, b for a byte.
@@ -76,7 +81,7 @@ static bool read_exception(Cursor *in, Error **err) {
 }
 
 // A packet that is cut short only overruns the cursor.
-static bool read_packet(NativeLink *link, int type, Cursor *in, ChRows *rows, Error **err) {
+static bool read_packet(NativeLink *link, int type, Cursor *in, Error **err) {
     static const char *const skipped[] = {
         [SERVER_HELLO] = "svvvssv",  [SERVER_PROGRESS] = "vvvvv", [SERVER_END] = "",
         [SERVER_PROFILE] = "vvvbvb", [SERVER_COLUMNS] = "ss",
@@ -94,18 +99,16 @@ static bool read_packet(NativeLink *link, int type, Cursor *in, ChRows *rows, Er
                          "for the HTTP port");
     }
     skip_fields(in, "s");
-    if (type != SERVER_DATA)
-        rows = NULL;
-    return is_compressing(link) && type != SERVER_LOG ? read_framed_block(link, in, rows, err)
-                                                      : read_plain_block(in, rows, err);
+    return link->framed && type != SERVER_LOG ? read_framed_block(link, in, err)
+                                              : read_plain_block(link, in, err);
 }
 
 // Reads the next packet if all of it has arrived; otherwise the type is NO_PACKET.
-static bool try_packet(NativeLink *link, int *type, ChRows *rows, Error **err) {
+static bool try_packet(NativeLink *link, int *type, Error **err) {
     Bytes pending = socket_pending(link->socket);
     Cursor in = cursor_over(pending);
     *type = cursor_byte(&in);
-    bool read = read_packet(link, *type, &in, rows, err);
+    bool read = read_packet(link, *type, &in, err);
     if (in.overrun)
         *type = NO_PACKET;
     else
@@ -113,23 +116,28 @@ static bool try_packet(NativeLink *link, int *type, ChRows *rows, Error **err) {
     return read;
 }
 
-static bool read_until(NativeLink *link, int wanted, ChRows *rows, Error **err) {
-    for (int type; try_packet(link, &type, rows, err);) {
-        if (type == wanted)
+// Passes over other packets, but never over the statement's end.
+static bool await_packet(NativeLink *link, int wanted, int *type, Error **err) {
+    while (try_packet(link, type, err)) {
+        if (*type == wanted || *type == SERVER_END)
             return true;
-        if (type == SERVER_END)
-            return FAIL(err, ERROR_RETRY, "the server ended the statement early");
-        if (type == NO_PACKET && !socket_receive(link->socket, err))
+        if (*type == NO_PACKET && !socket_receive(link->socket, err))
             return false;
     }
     return false;
+}
+
+static bool read_until(NativeLink *link, int wanted, Error **err) {
+    int type;
+    return await_packet(link, wanted, &type, err) &&
+           (type == wanted || FAIL(err, ERROR_RETRY, "the server ended the statement early"));
 }
 
 static bool native_drain(ChLink *base, Error **err) {
     NativeLink *link = (NativeLink *)base;
     if (!socket_poll(link->socket, 0, -1, err))
         return false;
-    for (int type; try_packet(link, &type, NULL, err);) {
+    for (int type; try_packet(link, &type, err);) {
         if (type == NO_PACKET)
             return true;
         if (type == SERVER_END)
@@ -157,7 +165,7 @@ static bool native_send_block(ChLink *base, Bytes block, Error **err) {
     buffer_put_varint(&link->out, CLIENT_DATA);
     ch_wire_put_string(&link->out, "");
     Bytes info = {block_info, sizeof block_info};
-    if (is_compressing(link)) {
+    if (link->framed) {
         ch_frames_put(&link->out, info, link->compress);
         ch_frames_put(&link->out, block, link->compress);
         return send_out(link, err);
@@ -193,6 +201,8 @@ static bool native_begin(ChLink *base, const ChStatement *statement, Error **err
     NativeLink *link = (NativeLink *)base;
     Buffer *out = &link->out;
     link->inserting = statement->kind == CH_INSERT;
+    link->framed =
+        (link->inserting || statement->kind == CH_STREAM) && link->compress != CH_COMPRESS_NONE;
     buffer_put_varint(out, CLIENT_QUERY);
     ch_wire_put_string(out, statement->id ? statement->id : "");
     put_client_info(out);
@@ -203,18 +213,24 @@ static bool native_begin(ChLink *base, const ChStatement *statement, Error **err
     }
     ch_wire_put_string(out, "");
     buffer_put_varint(out, 2); // run it to completion
-    buffer_put_varint(out, is_compressing(link));
+    buffer_put_varint(out, link->framed);
     ch_wire_put_string(out, statement->sql);
     // An empty block ends the external tables. The server's first block shows that it has begun.
     return native_send_block(base, (Bytes){empty_block, sizeof empty_block}, err) &&
-           (statement->kind == CH_QUERY || read_until(link, SERVER_DATA, NULL, err));
+           (statement->kind == CH_QUERY || statement->kind == CH_STREAM ||
+            read_until(link, SERVER_DATA, err));
 }
 
-static bool native_finish(ChLink *base, ChRows *rows, Error **err) {
+static bool native_receive(ChLink *base, const ChBlock **block, Error **err) {
     NativeLink *link = (NativeLink *)base;
     if (link->inserting && !native_send_block(base, (Bytes){empty_block, sizeof empty_block}, err))
         return false;
-    return read_until(link, SERVER_END, rows, err);
+    link->inserting = false;
+    int type;
+    if (!await_packet(link, SERVER_DATA, &type, err))
+        return false;
+    *block = type == SERVER_DATA ? &link->block : NULL;
+    return true;
 }
 
 static void native_close(ChLink *base) {
@@ -222,6 +238,7 @@ static void native_close(ChLink *base) {
     socket_free(link->socket);
     buffer_clear(&link->out);
     buffer_clear(&link->plain);
+    ch_block_clear(&link->block);
     g_free(link);
 }
 
@@ -235,7 +252,7 @@ static bool shake_hands(NativeLink *link, const ChAddress *address, Error **err)
         return false;
     if (socket_pending(link->socket).size == 0)
         return FAIL(err, ERROR_RETRY, "the server does not answer");
-    return read_until(link, SERVER_HELLO, NULL, err);
+    return read_until(link, SERVER_HELLO, err);
 }
 
 static ChLink *native_connect(const ChAddress *address, Error **err) {
@@ -258,6 +275,6 @@ const ChTransport ch_native_transport = {
     .close = native_close,
     .begin = native_begin,
     .send_block = native_send_block,
-    .finish = native_finish,
+    .receive = native_receive,
     .drain = native_drain,
 };

@@ -50,6 +50,12 @@ static const char *const settings[] = {
     "0",
     "use_query_cache",
     "0",
+    "flatten_nested", // with these, a table can have any column that another server's has
+    "0",
+    "allow_suspicious_low_cardinality_types",
+    "1",
+    "allow_suspicious_fixed_string_types",
+    "1",
     NULL,
 };
 
@@ -60,7 +66,7 @@ static bool with_context(const ChSession *session, bool succeeded, Error **err) 
 bool ch_begin(ChSession *session, ChStatementKind kind, const char *sql, const char *id,
               Error **err) {
     g_log(NULL, session->debug ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_DEBUG, "ClickHouse: %s", sql);
-    ChStatement statement = {kind, sql, id, session->release >= 2602 ? settings : settings + 2};
+    ChStatement statement = {kind, sql, id, session->settings};
     return with_context(session, session->link->transport->begin(session->link, &statement, err),
                         err);
 }
@@ -72,8 +78,18 @@ bool ch_send_block(ChSession *session, Error **err) {
     return with_context(session, sent, err);
 }
 
+bool ch_receive(ChSession *session, const ChBlock **block, Error **err) {
+    return with_context(session, session->link->transport->receive(session->link, block, err), err);
+}
+
 bool ch_finish(ChSession *session, ChRows *rows, Error **err) {
-    return with_context(session, session->link->transport->finish(session->link, rows, err), err);
+    for (const ChBlock *block; ch_receive(session, &block, err);) {
+        if (!block)
+            return true;
+        if (rows && !ch_rows_add(rows, block, err))
+            return false;
+    }
+    return false;
 }
 
 bool ch_drain(ChSession *session, Error **err) {
@@ -172,7 +188,7 @@ static const char *first_of(const char *option, const char *in_url, const char *
 }
 
 static ChSession *open_host(const Endpoint *endpoint, const Host *host, const TlsSettings *tls,
-                            Stop *stop, Error **err) {
+                            const char *const *first_settings, Stop *stop, Error **err) {
     const ChSettings *options = endpoint->settings;
     const ChTransport *transport =
         g_str_has_prefix(endpoint->scheme, "http") ? &ch_http_transport : &ch_native_transport;
@@ -199,13 +215,15 @@ static ChSession *open_host(const Endpoint *endpoint, const Host *host, const Tl
         .address = g_strdup_printf("%s:%d", address.host, address.port),
         .database = g_strdup(first_of(options->database, endpoint->database, "default")),
         .debug = options->debug,
+        .settings = first_settings,
     };
     if (!with_context(session, session->link != NULL, err) || !ch_probe(session, err))
         return NULL;
     return g_steal_pointer(&session);
 }
 
-ChSession *ch_session_open(const Endpoint *endpoint, Stop *stop, Error **err) {
+static ChSession *open_any_host(const Endpoint *endpoint, const char *const *first_settings,
+                                Stop *stop, Error **err) {
     const ChSettings *options = endpoint->settings;
     g_autofree char *roots = NULL;
     if (options->ca_cert && !load_roots(options->ca_cert, &roots, err))
@@ -213,12 +231,24 @@ ChSession *ch_session_open(const Endpoint *endpoint, Stop *stop, Error **err) {
     TlsSettings tls = {roots, options->skip_verify};
     bool secure = options->secure || roots || strcmp(endpoint->scheme, "https") == 0;
     for (size_t i = 0;; i++) {
-        ChSession *session =
-            open_host(endpoint, &endpoint->hosts[i], secure ? &tls : NULL, stop, err);
+        ChSession *session = open_host(endpoint, &endpoint->hosts[i], secure ? &tls : NULL,
+                                       first_settings, stop, err);
         if (session || (*err)->kind != ERROR_RETRY || i + 1 == endpoint->host_count)
             return session;
         error_clear(err);
     }
+}
+
+ChSession *ch_session_open(const Endpoint *endpoint, Stop *stop, Error **err) {
+    ChSession *session = open_any_host(endpoint, settings + 2, stop, err);
+    if (session && session->release >= 2602)
+        session->settings = settings;
+    return session;
+}
+
+ChSession *ch_session_open_bare(const Endpoint *endpoint, Stop *stop, Error **err) {
+    static const char *const none[] = {NULL};
+    return open_any_host(endpoint, none, stop, err);
 }
 
 void ch_session_close(ChSession *session) {

@@ -4,6 +4,8 @@
 #include "connectors/clickhouse/transport.h"
 #include "model/target.h"
 
+#define CH_OLDEST_RELEASE 2402
+
 // The URL's options.
 typedef struct {
     bool secure, skip_verify, debug;
@@ -29,12 +31,16 @@ typedef struct {
     ChServer server;
     unsigned release; // 2402 for 24.2
     bool debug;
-    Buffer block; // shared by the writers, of which one writes at a time
+    const char *const *settings; // sent with each statement: names and values, ending with NULL
+    Buffer block;                // shared by the writers, of which one writes at a time
 } ChSession;
 
 extern const TargetOps ch_target_ops;
 
+// For writing.
 ChSession *ch_session_open(const Endpoint *endpoint, Stop *stop, Error **err);
+// The same with no settings yet, since a read-only login may change none.
+ChSession *ch_session_open_bare(const Endpoint *endpoint, Stop *stop, Error **err);
 void ch_session_close(ChSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChSession, ch_session_close)
 
@@ -52,6 +58,8 @@ bool ch_query(ChSession *session, const char *sql, const char *id, ChRows *rows,
 bool ch_begin(ChSession *session, ChStatementKind kind, const char *sql, const char *id,
               Error **err);
 bool ch_send_block(ChSession *session, Error **err);
+// Gives the result's next block, which is valid until the next call, or NULL at its end.
+bool ch_receive(ChSession *session, const ChBlock **block, Error **err);
 bool ch_finish(ChSession *session, ChRows *rows, Error **err);
 bool ch_drain(ChSession *session, Error **err);
 

@@ -33,6 +33,11 @@ static const char *closing_quote(const char *opening) {
     return at;
 }
 
+size_t ch_quoted_length(const char *text) {
+    const char *end = closing_quote(text);
+    return (size_t)(end - text) + (*end != 0);
+}
+
 char **ch_split_list(const char *text, const char **end) {
     GPtrArray *items = g_ptr_array_new();
     const char *item = text, *at = text;
@@ -64,6 +69,10 @@ char *ch_unquote(const char *text) {
     const char *end = closing_quote(text);
     if (!end[0] || end[1])
         return NULL;
+    for (const char *at = text; at < end; at++) {
+        if (*at == '\\' && *++at == '0')
+            return NULL;
+    }
     g_autofree char *escaped = g_strndup(text + 1, (size_t)(end - text - 1));
     return g_strcompress(escaped);
 }

@@ -10,5 +10,8 @@ void ch_put_string_list(Buffer *sql, const char *const *texts, size_t count);
 // Splits "a, f(b, c), 'd,e'" at its outer commas, up to the end or an unmatched ')', which
 // `*end` (if asked for) then points to.
 char **ch_split_list(const char *text, const char **end);
-// The contents of one quoted string or name, or a bare word as it is. NULL for anything else.
+// Of the quoted string or name that the text starts with.
+size_t ch_quoted_length(const char *text);
+// The contents of one quoted string or name, or a bare word as it is. NULL for anything else, and
+// for contents with a NUL.
 char *ch_unquote(const char *text);

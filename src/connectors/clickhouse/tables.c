@@ -3,9 +3,6 @@
 #include "connectors/clickhouse/syntax.h"
 #include "connectors/clickhouse/target.h"
 
-// A table's comment says who made it, which holds from the instant that it exists.
-#define MAKER_PREFIX "Made by Tailrace job "
-
 // A partition's inserts slow down at 1,000 parts. Resting from far below that keeps reads quick.
 #define CALM_PARTS 100
 #define REST_MS_PER_PART 20
@@ -50,8 +47,8 @@ static bool read_facts(ChSession *session, const char *const *names, size_t coun
         size_t row = GPOINTER_TO_SIZE(found);
         const char *comment = ch_rows_get(&rows, row, 2);
         facts[i].id = g_strdup(ch_rows_get(&rows, row, 1));
-        if (g_str_has_prefix(comment, MAKER_PREFIX))
-            facts[i].maker = g_strdup(comment + strlen(MAKER_PREFIX));
+        if (g_str_has_prefix(comment, CH_MAKER_PREFIX))
+            facts[i].maker = g_strdup(comment + strlen(CH_MAKER_PREFIX));
         facts[i].has_rows = strcmp(ch_rows_get(&rows, row, 3), "0") != 0;
     }
     return true;
@@ -67,7 +64,7 @@ bool ch_inspect(Target *target, const char *name, TableFacts *facts, Error **err
 }
 
 static void put_comment(Buffer *sql, const char *maker) {
-    g_autofree char *comment = g_strconcat(MAKER_PREFIX, maker, NULL);
+    g_autofree char *comment = g_strconcat(CH_MAKER_PREFIX, maker, NULL);
     buffer_put_text(sql, "\nCOMMENT ");
     ch_put_string(sql, comment);
 }
