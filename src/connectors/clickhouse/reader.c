@@ -4,7 +4,7 @@
 #include "connectors/clickhouse/syntax.h"
 
 // A block of any size enters the batch in slices, which keeps the batch near its usual size.
-#define SLICE_ROWS 1024
+#define SLICE_BYTES (256 * KIB)
 
 // The server spells out dictionaries, and gives the text of a type that we do not decode.
 static void put_column(Buffer *sql, const Field *field) {
@@ -51,8 +51,9 @@ static void put_select(Buffer *sql, const Schema *schema) {
 static bool take_block(const ChBlock *block, Batch *batch, BatchSink *sink, void *context,
                        Error **err) {
     g_autoptr(ChDecoder) decoder = ch_decoder_new(block, batch->schema, err);
-    for (size_t done = 0; decoder && done < block->rows; done += SLICE_ROWS) {
-        if (!ch_decode(decoder, MIN(block->rows - done, SLICE_ROWS), batch, err))
+    size_t slice = block->rows * SLICE_BYTES / block->scanned + 1;
+    for (size_t done = 0; decoder && done < block->rows; done += slice) {
+        if (!ch_decode(decoder, MIN(block->rows - done, slice), batch, err))
             return false;
         if (!sink || !batch_is_full(batch))
             continue;
