@@ -150,6 +150,7 @@ def test_every_type_keeps_its_extreme_values_and_its_name(route, scheme, compres
     route.source_url = route.source.url(scheme, compress=compress)
     route.target_url = route.target.url(scheme)
     route.copy()
+    route.copy("--table", "composites")  # into a table modelled on the first
     for table in tables:
         route.assert_same_bytes(table)
 
@@ -433,3 +434,53 @@ def test_without_a_log_plan_is_for_a_copy_and_sync_is_refused(route):
     assert route.target.tables() == []
     route.source_url = route.source.using("absent").url()
     assert "no database absent" in route.copy(code=2).stderr
+
+
+@both_protocols
+def test_a_query_is_a_source_with_its_own_types(route, scheme):
+    route.fill("id Int8, k LowCardinality(String)", "Memory", "VALUES (1, 'a'), (2, 'a')")
+    query = "SELECT k, sum(id), groupArray(id) AS ids, NULL AS nothing FROM t GROUP BY k -- note"
+    route.source_url = route.source.url(scheme)
+    route.options = {"tables": [{"name": "totals", "query": query}]}
+    route.copy()
+    assert route.target.rows("SELECT * FROM totals") == [("a", 3, [1, 2], None)]
+    assert route.target.column_types("totals") == {
+        "k": "LowCardinality(String)",
+        "sum(id)": "Int64",
+        "ids": "Array(Int8)",
+        "nothing": "Nullable(String)",
+    }
+
+
+# A cursor's type, and its value for a row `id`.
+CURSORS = {
+    "small": ("UInt8", "id"),
+    "wide": ("Int256", "toInt256('100000000000000000000000000') + id"),
+    "money": (
+        "Nullable(Decimal(30, 2))",
+        "toDecimal128('1234567890123456789.01', 2) + nullIf(id, 3)",
+    ),
+    "day": ("Date", "id"),
+    "second": ("DateTime('Europe/Berlin')", "1729987200 + id * 600"),
+    "tick": (
+        "DateTime64(9, 'Asia/Tokyo')",
+        "fromUnixTimestamp64Nano(toInt64(1729987200123456789 + id))",
+    ),
+}
+
+
+def test_a_cursor_of_any_type_takes_each_row_once(route):
+    def rows(value, first):
+        return f"SELECT number AS id, {value} FROM numbers({first}, 10)"
+
+    for table, (kind, value) in CURSORS.items():
+        route.fill(f"id UInt8, c {kind}", "MergeTree ORDER BY id", rows(value, 0), table)
+    route.options = {"cursor": "c", "limit": 6, "chunk_rows": 4}
+    route.copy()
+    assert route.target.column("SELECT id FROM second ORDER BY id") == list(range(6))
+    for table, (_, value) in CURSORS.items():
+        route.source.run(f"INSERT INTO {table} {rows(value, 10)}")
+    del route.options["limit"]
+    route.copy()
+    for table in CURSORS:
+        route.assert_same_bytes(table)

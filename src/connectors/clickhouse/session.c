@@ -50,9 +50,7 @@ static const char *const settings[] = {
     "0",
     "use_query_cache",
     "0",
-    "flatten_nested", // with these, a table can have any column that another server's has
-    "0",
-    "allow_suspicious_low_cardinality_types",
+    "allow_suspicious_low_cardinality_types", // so as to take any column of another server
     "1",
     "allow_suspicious_fixed_string_types",
     "1",

@@ -80,12 +80,14 @@ char *ch_ddl(Target *target, const Destination *destination, const char *maker) 
     g_autofree char *head = ch_sql((ChSession *)target, "CREATE TABLE %t (", destination->name);
     g_auto(Buffer) sql = {0};
     buffer_put_text(&sql, head);
+    bool nested = false; // the server would split such a column into one for each member
     for (size_t i = 0; i < schema->field_count; i++) {
         g_auto(ChType) type = ch_type_for_field(&schema->fields[i]);
         g_autofree char *type_text = ch_type_text(&type, false);
         buffer_put_text(&sql, i ? ",\n    " : "\n    ");
         ch_put_name(&sql, schema->fields[i].name);
         buffer_printf(&sql, " %s", type_text);
+        nested |= type.base == CH_ARRAY && type.parts->base == CH_TUPLE;
     }
     if (schema->key_count == 0)
         buffer_put_text(&sql, "\n) ENGINE = MergeTree ORDER BY tuple(");
@@ -98,6 +100,7 @@ char *ch_ddl(Target *target, const Destination *destination, const char *maker) 
         ch_put_name(&sql, schema->fields[schema->key[i]].name);
     }
     buffer_put_text(&sql, schema->key_count == 1 ? "" : ")");
+    buffer_put_text(&sql, nested ? " SETTINGS flatten_nested = 0" : "");
     if (maker)
         put_comment(&sql, maker);
     return bytes_to_string(buffer_bytes(&sql));
