@@ -3,9 +3,6 @@
 #include "connectors/clickhouse/syntax.h"
 #include "connectors/clickhouse/target.h"
 
-// A table's comment says who made it, which holds from the instant that it exists.
-#define MAKER_PREFIX "Made by Tailrace job "
-
 // A partition's inserts slow down at 1,000 parts. Resting from far below that keeps reads quick.
 #define CALM_PARTS 100
 #define REST_MS_PER_PART 20
@@ -50,8 +47,8 @@ static bool read_facts(ChSession *session, const char *const *names, size_t coun
         size_t row = GPOINTER_TO_SIZE(found);
         const char *comment = ch_rows_get(&rows, row, 2);
         facts[i].id = g_strdup(ch_rows_get(&rows, row, 1));
-        if (g_str_has_prefix(comment, MAKER_PREFIX))
-            facts[i].maker = g_strdup(comment + strlen(MAKER_PREFIX));
+        if (g_str_has_prefix(comment, CH_MAKER_PREFIX))
+            facts[i].maker = g_strdup(comment + strlen(CH_MAKER_PREFIX));
         facts[i].has_rows = strcmp(ch_rows_get(&rows, row, 3), "0") != 0;
     }
     return true;
@@ -67,7 +64,7 @@ bool ch_inspect(Target *target, const char *name, TableFacts *facts, Error **err
 }
 
 static void put_comment(Buffer *sql, const char *maker) {
-    g_autofree char *comment = g_strconcat(MAKER_PREFIX, maker, NULL);
+    g_autofree char *comment = g_strconcat(CH_MAKER_PREFIX, maker, NULL);
     buffer_put_text(sql, "\nCOMMENT ");
     ch_put_string(sql, comment);
 }
@@ -83,12 +80,14 @@ char *ch_ddl(Target *target, const Destination *destination, const char *maker) 
     g_autofree char *head = ch_sql((ChSession *)target, "CREATE TABLE %t (", destination->name);
     g_auto(Buffer) sql = {0};
     buffer_put_text(&sql, head);
+    bool nested = false; // the server would split such a column into one for each member
     for (size_t i = 0; i < schema->field_count; i++) {
         g_auto(ChType) type = ch_type_for_field(&schema->fields[i]);
         g_autofree char *type_text = ch_type_text(&type, false);
         buffer_put_text(&sql, i ? ",\n    " : "\n    ");
         ch_put_name(&sql, schema->fields[i].name);
         buffer_printf(&sql, " %s", type_text);
+        nested |= type.base == CH_ARRAY && type.parts->base == CH_TUPLE;
     }
     if (schema->key_count == 0)
         buffer_put_text(&sql, "\n) ENGINE = MergeTree ORDER BY tuple(");
@@ -101,6 +100,7 @@ char *ch_ddl(Target *target, const Destination *destination, const char *maker) 
         ch_put_name(&sql, schema->fields[schema->key[i]].name);
     }
     buffer_put_text(&sql, schema->key_count == 1 ? "" : ")");
+    buffer_put_text(&sql, nested ? " SETTINGS flatten_nested = 0" : "");
     if (maker)
         put_comment(&sql, maker);
     return bytes_to_string(buffer_bytes(&sql));
