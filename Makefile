@@ -33,7 +33,8 @@ unit: sanitize
 
 # pytest exits 5 when the word matches nothing, which is fine if it names a unit test.
 e2e: stand-in sanitize
-	@scripts/install python mariadb openssl time --optional clickhouse mysql-8.0 mysql-9.6
+	@scripts/install python mariadb postgresql openssl time \
+	    --optional clickhouse mysql-8.0 mysql-9.6
 	@TAILRACE=build/sanitize/tailrace TAILRACE_RELEASE=build/tailrace \
 	    $(VENV)/pytest --numprocesses=3 $(if $(ONLY),-k '$(ONLY)') $(ARGS) || \
 	    { test $$? = 5 && meson test -C build/sanitize --no-rebuild --list | grep -qiF '$(ONLY)'; }
@@ -62,9 +63,9 @@ bench-redo: all
 	@meson compile -C build bench_redo
 	@build/bench/redo/bench_redo
 
-# Throwaway servers to try things on, such as ARGS="clickhouse mysql9".
+# Throwaway servers to try things on, such as ARGS="clickhouse mysql9 postgres".
 servers:
-	@scripts/install python mariadb openssl clickhouse --optional mysql-8.0 mysql-9.6
+	@scripts/install python mariadb postgresql openssl clickhouse --optional mysql-8.0 mysql-9.6
 	@$(VENV)/python -m tests.harness $(ARGS)
 
 clean:

@@ -14,15 +14,24 @@ pytest.register_assert_rewrite(
 
 from tests.e2e.oracle_grammar import check_grammar  # noqa: E402
 from tests.e2e.oracle_route import OracleRoute  # noqa: E402
-from tests.e2e.route import Route  # noqa: E402
+from tests.e2e.route import ClickHouseToPostgres, IntoPostgres, MySQLToPostgres, Route  # noqa: E402
 from tests.harness.certificates import Certificates  # noqa: E402
 from tests.harness.clickhouse import ClickHouseServer  # noqa: E402
 from tests.harness.mysql_server import KINDS, MySQLServer  # noqa: E402
 from tests.harness.oracle import REAL_ORACLE  # noqa: E402
 from tests.harness.oracle_server import RealOracle, SimulatedOracle  # noqa: E402
 from tests.harness.paths import NotInstalledError  # noqa: E402
+from tests.harness.postgres_server import PostgresServer  # noqa: E402
 
 _database_numbers = itertools.count(1)
+
+
+class OracleToPostgres(IntoPostgres, OracleRoute):
+    pass
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "into_postgres: lead routes there, not to ClickHouse")
 
 
 def pytest_generate_tests(metafunc):
@@ -53,6 +62,22 @@ def certificates(tmp_path_factory):
 def shared_clickhouse():
     with ClickHouseServer() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def shared_postgres():
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture
+def into_postgres(request):
+    return request.node.get_closest_marker("into_postgres") is not None
+
+
+@pytest.fixture
+def shared_target(request, into_postgres):
+    return request.getfixturevalue("shared_postgres" if into_postgres else "shared_clickhouse")
 
 
 @pytest.fixture(scope="session")
@@ -100,12 +125,12 @@ def _drop_source(route):
 
 
 @pytest.fixture
-def make_route(kind, shared_source, shared_clickhouse, stack, tmp_path):
+def make_route(kind, shared_source, shared_target, into_postgres, stack, tmp_path):
     def make(source=None, target=None):
         resources = ExitStack()
-        route = Route(
+        route = (MySQLToPostgres if into_postgres else Route)(
             source or shared_source(kind),
-            target or shared_clickhouse,
+            target or shared_target,
             f"db{next(_database_numbers)}",
             tmp_path,
             resources,
@@ -140,12 +165,28 @@ def deliver(request, route):
 
 
 @pytest.fixture
-def make_oracle_route(shared_clickhouse, stack, tmp_path):
+def clickhouse_to_postgres(shared_clickhouse, shared_postgres, stack, tmp_path):
+    source, target = (
+        server.client.using(f"db{next(_database_numbers)}").recreate()
+        for server in (shared_clickhouse, shared_postgres)
+    )
+    stack.callback(source.drop)
+    stack.callback(target.drop)
+    resources = ExitStack()
+    route = ClickHouseToPostgres(source, target, tmp_path, resources)
+    stack.callback(_check_runs, route)
+    stack.enter_context(resources)
+    return route
+
+
+@pytest.fixture
+def make_oracle_route(shared_target, into_postgres, stack, tmp_path):
     def make(server, schema):
         resources = ExitStack()
-        target = shared_clickhouse.client.using(f"db{next(_database_numbers)}").recreate()
+        target = shared_target.client.using(f"db{next(_database_numbers)}").recreate()
         stack.callback(target.drop)
-        route = OracleRoute(server, schema, target, tmp_path, resources)
+        route_class = OracleToPostgres if into_postgres else OracleRoute
+        route = route_class(server, schema, target, tmp_path, resources)
         stack.callback(_check_runs, route)
         stack.enter_context(resources)
         return route

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.harness import postgres_compare
 from tests.harness.compare import differences
 from tests.harness.mysql import numbers
 from tests.harness.relay import Relay
@@ -180,6 +181,33 @@ class Route:
         run = self.catch_up("--json", **how)
         assert may_rebuild or by_table(run, "generation") == before, run.stderr
         return run
+
+
+class IntoPostgres:
+    """Mixed into a route, reads its target as PostgreSQL."""
+
+    def differences(self, *tables, **how):
+        tables = tables or self.source.tables()
+        assert tables
+        found = (postgres_compare.differences(self.source, self.target, t, **how) for t in tables)
+        return "\n".join(filter(None, found))
+
+    def rows(self, columns="*", table="t"):
+        return self.target.rows(f"SELECT * FROM (SELECT {columns} FROM {table}) r ORDER BY r")
+
+
+class MySQLToPostgres(IntoPostgres, Route):
+    pass
+
+
+class ClickHouseToPostgres(IntoPostgres, Route):
+    def __init__(self, source, target, folder, stack):
+        self.source, self.target = source, target
+        self.source_url, self.target_url = source.url(), target.url()
+        self.options = {}
+        self.folder = folder
+        self.runs = []
+        self._stack = stack
 
 
 def by_table(run, field):

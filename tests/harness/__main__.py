@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from .certificates import Certificates
 from .clickhouse import ClickHouseServer
 from .mysql_server import KINDS, MySQLServer
+from .postgres_server import PostgresServer
 from .process import exit_cleanly_on_sigterm
 from .relay import Relay
 
@@ -30,8 +31,13 @@ def start_mysql(stack: ExitStack, kind: str) -> None:
     print(f"{kind.upper()}='{server.client(DATABASE).recreate().url()}'")
 
 
+def start_postgres(stack: ExitStack) -> None:
+    server = stack.enter_context(PostgresServer())
+    print(f"POSTGRES='{server.client.using(DATABASE).recreate().url()}'")
+
+
 def main() -> None:
-    known = ("clickhouse", *KINDS)
+    known = ("clickhouse", "postgres", *KINDS)
     parser = argparse.ArgumentParser(prog="python -m tests.harness", description=__doc__)
     parser.add_argument("servers", nargs="*", help=f"any of {', '.join(known)}")
     chosen = parser.parse_args().servers or ["clickhouse", "mariadb"]
@@ -42,6 +48,8 @@ def main() -> None:
         for kind in chosen:
             if kind == "clickhouse":
                 start_clickhouse(stack)
+            elif kind == "postgres":
+                start_postgres(stack)
             else:
                 start_mysql(stack, kind)
         print("# Ready. Ctrl-C stops the servers and removes their data.", flush=True)

@@ -17,7 +17,7 @@ from .mysql import MySQL
 
 Cells = Sequence[bytes | None]
 Row = tuple[object, ...]
-_ZERO_MONTH_OR_DAY = re.compile(rb"\d{4}-(00-\d\d|\d\d-00)")
+ZERO_MONTH_OR_DAY = re.compile(rb"\d{4}-(00-\d\d|\d\d-00)")
 
 
 def without_trailing_zeros(text: bytes) -> bytes:
@@ -45,17 +45,17 @@ _READINGS = {
 }
 
 
-def _source_cells(source: MySQL, table: str, expressions: list[str]) -> Iterator[Cells]:
+def mysql_cells(source: MySQL, table: str, expressions: list[str]) -> Iterator[Cells]:
     with closing(source.connect(use_unicode=False, conv={})) as connection:
         cursor = connection.cursor()
         cursor.execute(f"SELECT {', '.join(expressions)} FROM {mysql.quote_name(table)}")
         yield from cursor.fetchall()
 
 
-def target_cells(target: ClickHouse, table: str, expressions: list[str]) -> Iterator[Cells]:
+def clickhouse_cells(client: ClickHouse, table: str, expressions: list[str]) -> Iterator[Cells]:
     selected = ", ".join(f"hex(toString({expression}))" for expression in expressions)
     # As a setting, FINAL applies to the engines that have it and spares a plain MergeTree.
-    body = target.run(f"SELECT {selected} FROM {clickhouse.quote_name(table)}", final=1)
+    body = client.run(f"SELECT {selected} FROM {clickhouse.quote_name(table)}", final=1)
     for line in body.decode().splitlines():
         yield [None if cell == r"\N" else bytes.fromhex(cell) for cell in line.split("\t")]
 
@@ -65,7 +65,7 @@ def _parsed(cells: Cells, readings: list[_Reading], *, zero_dates_are_null: bool
         if cell is None:
             return None
         is_moment = reading.parse is without_trailing_zeros
-        if zero_dates_are_null and is_moment and _ZERO_MONTH_OR_DAY.match(cell):
+        if zero_dates_are_null and is_moment and ZERO_MONTH_OR_DAY.match(cell):
             return None
         return reading.parse(cell)
 
@@ -128,12 +128,12 @@ def differences(
     target_sql = [how.target_sql.format(clickhouse.quote_name(name)) for name, how in pairs]
     wanted = Counter(
         _parsed(cells, readings, zero_dates_are_null=True)
-        for cells in _source_cells(source, table, source_sql)
+        for cells in mysql_cells(source, table, source_sql)
     )
     try:
         found = Counter(
             _parsed(cells, readings, zero_dates_are_null=False)
-            for cells in target_cells(target, target_table or table, target_sql)
+            for cells in clickhouse_cells(target, target_table or table, target_sql)
         )
     except clickhouse.ClickHouseError as error:
         return f"{table}: {error}"

@@ -12,7 +12,7 @@ import oracledb
 
 from . import clickhouse, oracle
 from .clickhouse import ClickHouse
-from .compare import describe_difference, target_cells, without_trailing_zeros
+from .compare import clickhouse_cells, describe_difference, without_trailing_zeros
 from .oracle import Oracle
 
 
@@ -24,7 +24,7 @@ def _bytes(value: str | bytes) -> bytes:
     return value.encode() if isinstance(value, str) else value
 
 
-def _bits(value: float | bytes) -> bytes:
+def float_bits(value: float | bytes) -> bytes:
     """NaN does not equal itself, but its bits do."""
     number = float(value)
     return struct.pack("d", number) if number == number else b"NaN"
@@ -60,7 +60,7 @@ def _moment(expression: str, fraction: str = ".FF9") -> _Reading:
 
 
 _NUMBER = _Reading(from_source=Decimal, from_target=lambda text: Decimal(text.decode()))
-_FLOAT = _Reading("{}", _bits, "toFloat64({})", _bits)
+_FLOAT = _Reading("{}", float_bits, "toFloat64({})", float_bits)
 _READINGS = {
     "NUMBER": _NUMBER,
     "FLOAT": _NUMBER,
@@ -97,7 +97,7 @@ def differences(
     from_target = [how.from_target for how in readings.values()]
     rows = source.rows(f"SELECT {', '.join(source_sql)} FROM {oracle.quote_name(table)}")
     try:
-        copies = list(target_cells(target, landed_name(table), target_sql))
+        copies = list(clickhouse_cells(target, landed_name(table), target_sql))
     except clickhouse.ClickHouseError as error:
         return f"{table}: {error}"
     wanted = Counter(_parsed(cells, from_source) for cells in rows)
