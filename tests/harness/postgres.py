@@ -56,6 +56,7 @@ class Postgres:
                 user=SUPERUSER,
                 dbname=self.database,
                 options=_SETTINGS,
+                client_encoding="UTF8",
                 autocommit=True,
                 # A prepared statement would fail once its table has been rebuilt.
                 prepare_threshold=None,
