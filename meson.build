@@ -24,6 +24,7 @@ foreach name : [
     'libdeflate',
     'liblz4',
     'libmariadb',
+    'libpq',
     'libzstd',
     'openssl',
     'threads',
@@ -34,8 +35,11 @@ endforeach
 
 core_sources = files('src/connectors/registry.c')
 cli_sources = []
-foreach folder : ['base', 'model', 'connectors/clickhouse', 'connectors/mysql', 'connectors/oracle', 'job', 'engine', 'cli']
+foreach folder : ['base', 'model', 'job', 'engine', 'cli']
     subdir('src' / folder)
+endforeach
+foreach connector : ['clickhouse', 'mysql', 'oracle', 'postgres']
+    subdir('src/connectors' / connector)
 endforeach
 
 includes = include_directories('src')

@@ -85,7 +85,7 @@ static const char *action_text(const PlannedTable *table, Purpose purpose) {
     if (!table->facts.id)
         return "create and copy";
     Strategy strategy = table_strategy(&table->entry->options);
-    if (table->verdict.pours)
+    if (table->verdict.pours && purpose == PURPOSE_COPY && strategy != STRATEGY_REPLACE)
         return strategy == STRATEGY_UPSERT   ? "upsert"
                : strategy == STRATEGY_APPEND ? "append"
                                              : "empty and load";

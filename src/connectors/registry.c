@@ -1,9 +1,9 @@
 #include "connectors/registry.h"
 
-extern const Connector clickhouse_connector, mysql_connector, oracle_connector;
+extern const Connector clickhouse_connector, mysql_connector, oracle_connector, postgres_connector;
 
 const Connector *const connectors[] = {&clickhouse_connector, &mysql_connector, &oracle_connector,
-                                       NULL};
+                                       &postgres_connector, NULL};
 
 const Connector *connector_for_scheme(const char *scheme) {
     for (const Connector *const *connector = connectors; *connector; connector++) {

@@ -170,7 +170,8 @@ static Schema *open_writer(Copy *copy, Error **err) {
     g_mutex_lock(&run->mutex);
     g_autoptr(Schema) schema = schema_ref(table->state->schema);
     g_autofree char *name = run_destination_name(run, table);
-    Destination destination = {name, schema, table->entry->options.unfit, table->state->made};
+    Destination destination = {name, schema, table->entry->options.unfit, table->state->made,
+                               .unsealed = table->state->unsealed};
     copy->version = version_of(table->state->generation, 0);
     bool must_wait = table->must_wait;
     g_mutex_unlock(&run->mutex);

@@ -5,6 +5,7 @@
 
 // The job-wide budget: each further table in a round puts the next round off by this much.
 #define INSERT_SPACING (50 * MILLISECONDS)
+#define SET_BYTES (4 * MIB) // of changes for a row target, whose statements cost more
 #define BACKLOG_CHECK_INTERVAL (2 * SECONDS)
 
 // What it takes to write one table, kept from round to round.
@@ -86,6 +87,8 @@ static bool insert_share(Flusher *flusher, Round *round, Share *share,
     Writer *writer = versioner.writer = channel->writer;
     writer->unfit = writer->zero_dates = 0;
     Insert insert = {channel, batch_new(destination->schema), versioner};
+    if (flusher->links.run->takes_rows)
+        insert.batch->full_bytes = SET_BYTES;
     share->written = round_visit(round, share, take_record, &insert, err) &&
                      write_batch(&insert, err) && writer->ops->commit(writer, err);
     share->counter = insert.versioner.counter;
@@ -108,7 +111,10 @@ static bool write_share(Flusher *flusher, Round *round, Share *share, Error **er
     table->users++;
     g_autoptr(Schema) schema = schema_ref(state->schema);
     g_autofree char *name = run_destination_name(run, table);
-    Destination destination = {name, schema, table->entry->options.unfit, state->made, true};
+    g_autofree char *parked = state->parks ? state_parking_name(run->state, state->target) : NULL;
+    Destination destination = {
+        parked ? parked : name,       schema, table->entry->options.unfit, state->made, true,
+        .parks = parked ? name : NULL};
     Versioner versioner = {state->generation, state->counter, .connect = connect_for_lookups,
                            .context = flusher};
     g_mutex_unlock(&run->mutex);
@@ -126,22 +132,32 @@ static Recovery recover(Flusher *flusher, Error **err) {
     return links_recover(&flusher->links, err);
 }
 
-// A retry writes the same versions, so what the target took of the last attempt does no harm.
+static bool begin_round(Flusher *flusher, Error **err) {
+    Target *target = links_target(&flusher->links, err);
+    return target && target->ops->begin(target, err);
+}
+
+// A retry writes the same versions, so what a versioned target took of the last attempt does no
+// harm. A row target has lost its transaction, and gets the whole round again.
 static bool write_round(Flusher *flusher, Round *round) {
+    Run *run = flusher->links.run;
     flusher->log_is_visible = false;
-    for (size_t i = 0; i < round->shares->len; i++) {
+    for (size_t i = 0; i < round->shares->len;) {
         Share *share = round->shares->pdata[i];
         g_autoptr(Error) error = NULL;
-        while (!write_share(flusher, round, share, &error)) {
-            Recovery recovery = recover(flusher, &error);
-            if (recovery == RECOVERY_END)
-                return false;
-            RUN_LOCKED(flusher->links.run);
-            if (recovery == RECOVERY_TABLE)
-                run_table_failed(flusher->links.run, share->table, share->epoch, error);
-            error_clear(&error);
+        if ((i > 0 || !run->takes_rows || begin_round(flusher, &error)) &&
+            write_share(flusher, round, share, &error)) {
+            if (++i == round->shares->len || !run->takes_rows)
+                links_recovered(&flusher->links);
+            continue;
         }
-        links_recovered(&flusher->links);
+        Recovery recovery = recover(flusher, &error);
+        if (recovery == RECOVERY_END)
+            return false;
+        RUN_LOCKED(run);
+        if (recovery == RECOVERY_TABLE)
+            run_table_failed(run, share->table, share->epoch, error);
+        i = run->takes_rows ? 0 : i;
     }
     return true;
 }
@@ -159,7 +175,7 @@ static void take_step(Run *run, const Step *step) {
     if (step->kind == STEP_DRAINED && !state->shadow_id) {
         run_published(run, table);
     } else if (step->kind == STEP_DRAINED) {
-        state->intent = state->made ? INTENT_SWAP : INTENT_MERGE;
+        state->intent = state->pours ? INTENT_POUR : state->made ? INTENT_SWAP : INTENT_MERGE;
     } else if (step->kind == STEP_TRUNCATED && state->phase == PHASE_LIVE && !state->borrowed) {
         state->intent = INTENT_TRUNCATE;
         state->counter += 2;
@@ -191,12 +207,33 @@ static void commit_round(Run *run, Round *round) {
         g_cond_broadcast(&run->changed);
 }
 
+// A row target gets the checkpoint in the round's own transaction. If that fails, only the saved
+// state can tell whether it was committed.
+static bool end_round(Flusher *flusher, Round *round) {
+    Run *run = flusher->links.run;
+    if (!run->takes_rows || round->shares->len == 0) {
+        commit_round(run, round);
+        return true;
+    }
+    LOCKED(&run->save_mutex);
+    commit_round(run, round);
+    Target *target = flusher->links.target;
+    Error *error = NULL;
+    if (run_save_locked(run, target, &error) && target->ops->end(target, &error))
+        return true;
+    run->may_be_ahead = true;
+    error->kind = ERROR_RESTART;
+    run_fail_take(run, error);
+    stop_request(run->abort);
+    return false;
+}
+
 static GPtrArray *claim_barriers(Run *run) {
     RUN_LOCKED(run);
     GPtrArray *tables = g_ptr_array_new();
     for (size_t i = 0; i < run->tables->len; i++) {
         Table *table = run->tables->pdata[i];
-        if (table->state->intent == INTENT_SWAP || table->state->intent == INTENT_TRUNCATE) {
+        if (intent_is_barrier(table->state->intent)) {
             table->claims++;
             g_ptr_array_add(tables, table);
         }
@@ -266,13 +303,14 @@ static void check_backlog(Flusher *flusher, const Round *round, gint64 now) {
 static void finish_round(Flusher *flusher, Round *round, gint64 began) {
     Run *run = flusher->links.run;
     gint64 tables = round->shares->len;
-    if (tables)
+    if (tables && !run->takes_rows)
         check_backlog(flusher, round, began);
     gint64 pause = MAX(run->job->options.flush_interval, flusher->rest_ms) * MILLISECONDS;
     round_reset(round);
     RUN_LOCKED(run);
     if (tables)
-        run->next_round_at = began + MAX(pause, (tables - 1) * INSERT_SPACING);
+        run->next_round_at =
+            began + MAX(pause, run->takes_rows ? 0 : (tables - 1) * INSERT_SPACING);
     run->spare_round = g_steal_pointer(&run->flushing);
     g_cond_broadcast(&run->handed_over);
     run_wake_follower(run);
@@ -295,9 +333,8 @@ void *flusher_main(void *data) {
     bool sound = pass_barriers(&flusher); // those that a crash left
     for (Round *round; sound && (round = wait_for_round(run));) {
         gint64 began = g_get_monotonic_time();
-        if (!write_round(&flusher, round))
+        if (!write_round(&flusher, round) || !end_round(&flusher, round))
             break;
-        commit_round(run, round);
         sound = round->steps->len == 0 || pass_barriers(&flusher);
         finish_round(&flusher, round, began);
     }

@@ -20,6 +20,18 @@ static bool keep(Act *act, const char *from, const char *id, Error **err) {
     return true;
 }
 
+static bool unpark(const Act *act, Error **err) {
+    g_autofree char *parked = state_parking_name(act->job, act->state->target);
+    return !act->state->parks ||
+           act->target->ops->unpark(act->target, &(Destination){act->shadow, act->state->schema},
+                                    parked, err);
+}
+
+static bool drop_parking(Target *target, const State *job, const TableState *table, Error **err) {
+    g_autofree char *parked = state_parking_name(job, table->target);
+    return !table->parks || target->ops->drop(target, parked, err);
+}
+
 static bool swap(Act *act, Error **err) {
     Target *target = act->target;
     const TableState *state = act->state;
@@ -31,6 +43,8 @@ static bool swap(Act *act, Error **err) {
     if (!table_is(&live, state->shadow_id)) {
         if (!table_is(&shadow, state->shadow_id))
             return FAIL(err, ERROR_SCHEMA, "its new copy, %s, is gone", act->shadow);
+        if (!unpark(act, err))
+            return false;
         if (!live.id)
             return target->ops->rename(target, act->shadow, state->target, err);
         if (!table_is(&live, state->target_id))
@@ -71,7 +85,8 @@ static bool pour(Act *act, Error **err) {
     Pouring pouring = {state->pour_kind, state->schema, &state->increment.span};
     return check_live(act, err) && target->ops->inspect(target, act->shadow, &shadow, err) &&
            (!table_is(&shadow, state->shadow_id) ||
-            target->ops->pour(target, state->target, act->shadow, &pouring, err)) &&
+            (unpark(act, err) &&
+             target->ops->pour(target, state->target, act->shadow, &pouring, err))) &&
            target->ops->drop(target, act->shadow, err) && keep(act, clone, state->clone_id, err) &&
            (!state->clone_id || target->ops->drop(target, clone, err));
 }
@@ -81,15 +96,17 @@ static bool empty(Act *act, Error **err) {
     Target *target = act->target;
     const TableState *state = act->state;
     return check_live(act, err) &&
-           (state->made ? target->ops->truncate(target, state->target, err)
-                        : target->ops->sweep(target, state->target,
-                                             version_of(state->generation, state->counter), err));
+           (state->made || !target->ops->sweep
+                ? target->ops->truncate(target, state->target, err)
+                : target->ops->sweep(target, state->target,
+                                     version_of(state->generation, state->counter), err));
 }
 
 bool intent_drop_leftovers(Target *target, const State *job, const TableState *table, Error **err) {
     g_autofree char *shadow = state_shadow_name(job, table->target),
                     *clone = state_clone_name(job, table->target);
-    return (!table->shadow_id || target->ops->drop(target, shadow, err)) &&
+    return drop_parking(target, job, table, err) &&
+           (!table->shadow_id || target->ops->drop(target, shadow, err)) &&
            (!table->clone_id || target->ops->drop(target, clone, err));
 }
 
@@ -107,6 +124,7 @@ static void complete(Run *run, Table *table, const char *kept_id) {
     if (state->intent == INTENT_SWAP || state->intent == INTENT_POUR)
         text_replace(&state->cursor, state->increment.end);
     g_clear_pointer(&state->clone_id, g_free);
+    state->parks = false;
     g_clear_pointer(&state->shadow_id, g_free);
     state->intent = INTENT_NONE;
     state->dirty = true;
@@ -124,7 +142,8 @@ bool intent_carry_out(Links *links, Table *table, Error **err) {
                                                            [INTENT_POUR] = pour};
     g_autofree char *shadow = state_shadow_name(links->run->state, table->state->target);
     Act act = {links_target(links, err), links->run->state, table->state, shadow, NULL};
-    bool done = act.target && acts[table->state->intent](&act, err);
+    bool done = act.target && acts[table->state->intent](&act, err) &&
+                drop_parking(act.target, act.job, act.state, err);
     if (done)
         complete(links->run, table, act.kept_id);
     g_free(act.kept_id);

@@ -7,6 +7,7 @@ core_sources += files(
     'intent.c',
     'kept.c',
     'links.c',
+    'net.c',
     'ownership.c',
     'plan.c',
     'rebuild.c',

@@ -80,11 +80,11 @@ static bool vet(Rebuild *rebuild, Target *target, Error **err) {
            check_findings(findings, err);
 }
 
-// A sync's first copy loads in place. `copy` never shows a half-loaded table.
+// A sync's first copy loads in place, given versions. `copy` never shows a half-loaded table.
 static bool needs_shadow(const Rebuild *rebuild) {
     if (rebuild->kind == BEGIN_EMPTY)
         return false;
-    if (!rebuild->links->run->options->follow)
+    if (!rebuild->links->run->options->follow || rebuild->links->run->takes_rows)
         return true;
     const TableState *state = rebuild->table->state;
     bool untouched = !rebuild->live.has_rows && g_strcmp0(rebuild->live.id, state->target_id) != 0;
@@ -95,7 +95,8 @@ static bool needs_shadow(const Rebuild *rebuild) {
 static bool choose_generation(Rebuild *rebuild, Target *target, Error **err) {
     const TableState *state = rebuild->table->state;
     uint64_t highest = 0;
-    if (rebuild->live.has_rows && !target->ops->max_version(target, state->target, &highest, err))
+    if (rebuild->live.has_rows && target->ops->max_version &&
+        !target->ops->max_version(target, state->target, &highest, err))
         return false;
     rebuild->generation = MAX((uint32_t)(highest >> VERSION_COUNTER_BITS), state->generation) + 1;
     if (rebuild->generation <= VERSION_MAX_GENERATION)
@@ -119,12 +120,12 @@ static bool choose_rows(Rebuild *rebuild, Error **err) {
     bool goes_on = strategy_accumulates(strategy) && table_is(&rebuild->live, state->target_id) &&
                    rebuild->live.has_rows;
     const char *saved = goes_on && table_is_incremental(options) ? state->cursor : NULL;
-    if (strategy == STRATEGY_APPEND)
+    if (rebuild->links->run->options->follow || !strategy_accumulates(strategy))
+        rebuild->pour_kind = POUR_OVER_ALL;
+    else if (strategy == STRATEGY_APPEND)
         rebuild->pour_kind = saved ? POUR_OVER_SPAN : POUR_BESIDE;
     else
-        rebuild->pour_kind = strategy == STRATEGY_TRUNCATE ? POUR_OVER_ALL
-                             : schema->key_count           ? POUR_BY_KEY
-                                                           : POUR_OVER_SPAN;
+        rebuild->pour_kind = schema->key_count ? POUR_BY_KEY : POUR_OVER_SPAN;
     if (rebuild->links->run->options->follow || !table_is_incremental(options))
         return true;
     return increment_choose(rebuild->links->source, schema, options, saved, &rebuild->increment,
@@ -149,6 +150,27 @@ static bool prepare_keeping(Rebuild *rebuild, Target *target, Error **err) {
             target->ops->inspect(target, name, &rebuild->clone, err));
 }
 
+static bool is_unsealed(const Rebuild *rebuild) {
+    bool defined_by_user = rebuild->table->entry->options.create && !rebuild->verdict.pours;
+    return rebuild->links->run->takes_rows && rebuild->in_shadow && !defined_by_user;
+}
+
+static bool parks_changes(const Rebuild *rebuild) {
+    const Run *run = rebuild->links->run;
+    return run->takes_rows && run->options->follow && rebuild->in_shadow;
+}
+
+static bool create_parking(const Rebuild *rebuild, Target *target, Error **err) {
+    const State *job = rebuild->links->run->state;
+    g_autofree char *shadow = state_shadow_name(job, rebuild->table->state->target);
+    g_autofree char *name = state_parking_name(job, rebuild->table->state->target);
+    return !parks_changes(rebuild) ||
+           (target->ops->drop(target, name, err) &&
+            target->ops->create(target,
+                                &(Destination){name, rebuild->verdict.schema, .parks = shadow},
+                                shadow, NULL, err));
+}
+
 static bool create(Rebuild *rebuild, Target *target, Error **err) {
     const State *job = rebuild->links->run->state;
     const TableState *state = rebuild->table->state;
@@ -162,7 +184,8 @@ static bool create(Rebuild *rebuild, Target *target, Error **err) {
     g_autofree char *mark = state_maker_mark(job, state->target);
     Destination destination = {rebuild->in_shadow ? shadow : state->target, rebuild->verdict.schema,
                                .made = rebuild->verdict.made && !rebuild->verdict.pours,
-                               .definition = rebuild->table->entry->options.create};
+                               .definition = rebuild->table->entry->options.create,
+                               .unsealed = is_unsealed(rebuild)};
     return target->ops->create(target, &destination, rebuild->live.id ? state->target : NULL, mark,
                                err) &&
            target->ops->inspect(target, destination.name, &rebuild->created, err);
@@ -173,7 +196,8 @@ static bool check_created(const Rebuild *rebuild, Target *target, Error **err) {
     if (!rebuild->table->entry->options.create)
         return true;
     g_mutex_lock(&run->mutex);
-    g_autofree char *name = run_destination_name(run, rebuild->table);
+    g_autofree char *name = rebuild->verdict.pours ? g_strdup(rebuild->table->state->target)
+                                                   : run_destination_name(run, rebuild->table);
     g_mutex_unlock(&run->mutex);
     g_autoptr(GPtrArray) findings = findings_new();
     return vet_created(target, name, rebuild->verdict.schema, run->options->follow, findings,
@@ -195,6 +219,8 @@ static bool record_tables(Rebuild *rebuild, Error **err) {
     text_replace(&state->keep_as, rebuild->keep_as);
     text_replace(&state->clone_id, rebuild->clone.id);
     state->keep = (uint32_t)table_keep(&rebuild->table->entry->options);
+    state->parks = parks_changes(rebuild);
+    state->unsealed = is_unsealed(rebuild);
     state->pours = rebuild->verdict.pours;
     state->pour_kind = rebuild->pour_kind;
     increment_clear(&state->increment);
@@ -269,7 +295,8 @@ bool rebuild_begin(Links *links, Table *table, unsigned epoch, BeginKind kind, E
         return rebuild.live.id || create(&rebuild, target, err);
     if (!choose_generation(&rebuild, target, err) || !choose_rows(&rebuild, err) ||
         !create(&rebuild, target, err) || !prepare_keeping(&rebuild, target, err) ||
-        !record_tables(&rebuild, err) || !check_created(&rebuild, target, err))
+        !record_tables(&rebuild, err) || !check_created(&rebuild, target, err) ||
+        !create_parking(&rebuild, target, err))
         return false;
     install(&rebuild, epoch);
     return true;
@@ -284,9 +311,19 @@ static bool check_unchanged(Links *links, const Table *table, Error **err) {
            FAIL(err, ERROR_SCHEMA, "its columns changed while it was being copied");
 }
 
+static bool seal(Links *links, const Table *table, Error **err) {
+    if (!table->state->unsealed)
+        return true;
+    g_autofree char *shadow = state_shadow_name(links->run->state, table->state->target);
+    Target *target = links_target(links, err);
+    return target && target->ops->seal(target, &(Destination){shadow, table->state->schema}, err);
+}
+
 bool rebuild_finish(Links *links, Table *table, unsigned epoch, Error **err) {
     Run *run = links->run;
     bool follow = run->options->follow;
+    if (!seal(links, table, err))
+        return false;
     g_autofree char *end = follow ? links_log_end(links, err) : NULL;
     if (follow ? !end : table->was_cut && !check_unchanged(links, table, err))
         return false;

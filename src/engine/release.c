@@ -107,7 +107,9 @@ static bool accepts(const Follower *follower, Table *table) {
 static bool release_rows(Follower *follower, Table *table, Bytes record, Error **err) {
     if (!accepts(follower, table))
         return true;
-    if (round_is_full(follower->round) && !follower_hand_over(follower, err))
+    // A row target must get a transaction whole, however large.
+    bool may_cut = !follower->links.run->takes_rows || follower->ordinal == 0;
+    if (may_cut && round_is_full(follower->round) && !follower_hand_over(follower, err))
         return false;
     if (!table->follow.share)
         table->follow.share = round_add_share(follower->round, table, table->follow.epoch);

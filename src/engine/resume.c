@@ -45,7 +45,8 @@ static bool survives_failover(Links *links, const TableState *table, bool *survi
     *survives = table->phase == PHASE_LIVE && !table->intent && checkpoint->ordinal == 0 &&
                 strcmp(checkpoint->restart, checkpoint->delivered) == 0;
     uint64_t highest = 0;
-    if (*survives && !links->target->ops->max_version(links->target, table->target, &highest, err))
+    if (*survives && !links->run->takes_rows &&
+        !links->target->ops->max_version(links->target, table->target, &highest, err))
         return false;
     *survives &= highest <= version_of(table->generation, table->counter);
     return true;

@@ -24,6 +24,7 @@ Run *run_new(Job *job, const RunOptions *options, State *state, const char *defa
         .default_space = g_intern_string(default_space),
         .threads = job->options.threads ? (int)job->options.threads
                                         : CLAMP((int)g_get_num_processors(), 2, 8),
+        .takes_rows = target_takes_rows(job->target->connector->target),
         .winding = stop_new(),
         .abort = stop_new(),
         .joined = stop_new(),
@@ -79,7 +80,13 @@ void run_fail_take(Run *run, Error *error) {
 }
 
 bool run_save(Run *run, Target *target, Error **err) {
-    g_autoptr(GMutexLocker) saving G_GNUC_UNUSED = g_mutex_locker_new(&run->save_mutex);
+    LOCKED(&run->save_mutex);
+    return run_save_locked(run, target, err);
+}
+
+bool run_save_locked(Run *run, Target *target, Error **err) {
+    if (run->may_be_ahead)
+        return FAIL(err, ERROR_RESTART, "the last changes may not have been committed");
     g_mutex_lock(&run->mutex);
     run->state->saved_at = g_get_real_time() / SECONDS;
     run->save_interval = SAVE_IDLE;

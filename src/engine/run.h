@@ -53,6 +53,7 @@ typedef struct {
     const char *default_space;
     char *target_identity;
     int threads;
+    bool takes_rows;     // the target is a row target
     bool copies_nothing; // this run starts a job with --no-copy
     Stop *winding;       // workers and the follower stop; the flusher finishes its round
     Stop *abort;         // everything stops: the lock is lost, or winding down takes too long
@@ -79,6 +80,7 @@ typedef struct {
 
     GMutex save_mutex; // taken before `mutex`
     uint32_t save_sequence;
+    bool may_be_ahead; // of the target, since a round's commit failed; so it must not be saved
 } Run;
 
 // Takes the state.
@@ -92,6 +94,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 void run_fail_take(Run *run, Error *error);
 void run_wind_down(Run *run);
 bool run_save(Run *run, Target *target, Error **err);
+// With `save_mutex` held.
+bool run_save_locked(Run *run, Target *target, Error **err);
 Report *run_report(Run *run);
 
 // The rest need the mutex held.

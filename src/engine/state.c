@@ -53,6 +53,8 @@ static const Saved table_fields[] = {
     {"keep_as", SAVED_TEXT, AT(keep_as)},
     {"keep", SAVED_32, AT(keep)},
     {"clone_id", SAVED_TEXT, AT(clone_id)},
+    {"parks", SAVED_FLAG, AT(parks)},
+    {"unsealed", SAVED_FLAG, AT(unsealed)},
     {"pours", SAVED_FLAG, AT(pours)},
     {"pour_kind", SAVED_32, AT(pour_kind)},
     {"span_field", SAVED_32, AT(increment.span.field)},
@@ -187,9 +189,17 @@ char *state_shadow_name(const State *state, const char *target) {
     return g_strdup_printf("_tailrace_%.8s_%.40s", state->id, short_enough ? target : digest);
 }
 
-char *state_clone_name(const State *state, const char *target) {
+static char *name_beside_shadow(const State *state, const char *target, const char *prefix) {
     g_autofree char *shadow = state_shadow_name(state, target);
-    return g_strconcat("_tailrace_old", shadow + strlen("_tailrace"), NULL);
+    return g_strconcat(prefix, shadow + strlen("_tailrace"), NULL);
+}
+
+char *state_clone_name(const State *state, const char *target) {
+    return name_beside_shadow(state, target, "_tailrace_old");
+}
+
+char *state_parking_name(const State *state, const char *target) {
+    return name_beside_shadow(state, target, "_tailrace_new");
 }
 
 void table_state_forget_cursor(TableState *table) {

@@ -32,6 +32,11 @@ typedef enum {
     INTENTS
 } Intent;
 
+// These come between two rounds of a sync.
+static inline bool intent_is_barrier(Intent intent) {
+    return intent == INTENT_SWAP || intent == INTENT_TRUNCATE || intent == INTENT_POUR;
+}
+
 // A range that is still to be copied.
 typedef struct {
     Range range;
@@ -75,6 +80,8 @@ typedef struct {
     char *keep_as;   // the name that the old table is kept under, or NULL
     uint32_t keep;   // how many are kept
     char *clone_id;  // of the copy that is to be kept, where the live table is not swapped out
+    bool parks;      // its changes wait in a table of their own until it is published
+    bool unsealed;   // as in Destination
     bool pours;      // else it is published by a swap
     uint32_t pour_kind;
     Increment increment;
@@ -134,6 +141,8 @@ char *state_maker_mark(const State *state, const char *target);
 char *state_shadow_name(const State *state, const char *target);
 // The same, for a copy of the live table that is going to be kept.
 char *state_clone_name(const State *state, const char *target);
+// The same, for its parked changes.
+char *state_parking_name(const State *state, const char *target);
 // The next incremental copy starts from the beginning.
 void table_state_forget_cursor(TableState *table);
 

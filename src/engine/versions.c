@@ -1,5 +1,7 @@
 #include "engine/versions.h"
 
+#include "engine/net.h"
+
 // Lookups start small and grow while their rows do, since one row may be huge.
 #define FEWEST_LOOKUPS 8
 #define MOST_LOOKUPS 2048
@@ -97,6 +99,16 @@ static bool any_needs_lookup(const Batch *batch) {
     return false;
 }
 
+static bool write_rows(Versioner *versioner, const Batch *rows, Error **err) {
+    Writer *writer = versioner->writer;
+    if (!target_takes_rows(writer->ops))
+        return writer->ops->write(writer, rows, err);
+    if (!versioner->net)
+        versioner->net = batch_new(rows->schema);
+    net_changes(rows, versioner->net);
+    return writer->ops->write(writer, versioner->net, err);
+}
+
 static void add_completed(Batch *out, const Batch *batch, size_t row, const Batch *found,
                           size_t found_row) {
     bool survivor = batch->ops[row] == OP_DELETE;
@@ -128,7 +140,7 @@ static bool write_completed(Versioner *versioner, const Batch *batch, size_t fir
             add_completed(out, batch, row, found, GPOINTER_TO_SIZE(found_row));
         if (row + 1 < end && !batch_is_full(out))
             continue;
-        if (!versioner->writer->ops->write(versioner->writer, out, err))
+        if (!write_rows(versioner, out, err))
             return false;
         batch_reset(out);
     }
@@ -171,10 +183,11 @@ bool versioner_write(Versioner *versioner, Batch *changes, Error **err) {
         rows = versioner->kept;
     }
     return any_needs_lookup(rows) ? write_with_lookups(versioner, rows, err)
-                                  : versioner->writer->ops->write(versioner->writer, rows, err);
+                                  : write_rows(versioner, rows, err);
 }
 
 void versioner_clear(Versioner *versioner) {
     g_clear_pointer(&versioner->kept, batch_free);
+    g_clear_pointer(&versioner->net, batch_free);
     g_clear_pointer(&versioner->rows, g_free);
 }

@@ -16,7 +16,7 @@ typedef struct {
     void *context;
 
     // Reused from batch to batch.
-    Batch *kept;
+    Batch *kept, *net;
     uint32_t *rows;
     size_t lookup_rows;
 } Versioner;

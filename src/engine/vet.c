@@ -242,8 +242,11 @@ bool vet_table(const Candidate *candidate, Target *target, Findings *findings, V
                         "Choose another with `as`");
     *verdict = judge_ownership(candidate, findings);
     const TableOptions *options = &candidate->entry->options;
+    const TableFacts *facts = candidate->facts;
+    bool stays = target_takes_rows(target->ops) &&
+                 (!verdict->made || facts->pinned || (facts->adorned && !options->create));
     verdict->pours =
-        !follows && candidate->facts->id && table_strategy(options) != STRATEGY_REPLACE;
+        facts->id && (stays || (!follows && table_strategy(options) != STRATEGY_REPLACE));
     Destination destination = {candidate->target_name, schema, options->unfit,
                                verdict->made && !verdict->pours};
     // What the user's DDL makes is assessed once it exists.

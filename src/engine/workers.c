@@ -18,11 +18,8 @@ static TaskKind task_for(const Run *run, const Table *table, gint64 now) {
     const TableState *state = table->state;
     if (table->claims)
         return TASK_NONE;
-    if (state->intent) // a sync's flusher takes the steps that must come between two rounds
-        return run->options->follow &&
-                       (state->intent == INTENT_SWAP || state->intent == INTENT_TRUNCATE)
-                   ? TASK_NONE
-                   : TASK_INTENT;
+    if (state->intent) // a sync's flusher takes the barriers
+        return run->options->follow && intent_is_barrier(state->intent) ? TASK_NONE : TASK_INTENT;
     if (state->phase == PHASE_LOADING && state->pieces->len == 0)
         return TASK_FINISH;
     if (state->phase == PHASE_LOADING)

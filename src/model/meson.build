@@ -7,6 +7,8 @@ core_sources += files(
     'parse.c',
     'schema.c',
     'source.c',
+    'target.c',
+    'unfit.c',
     'value.c',
     'wide.c',
 )

@@ -39,12 +39,19 @@ typedef struct {
     // It could otherwise land after a TRUNCATE that followed it.
     bool in_order;
     const char *definition; // the user's DDL, with {table} for the name; or NULL
+    // These two are for row targets.
+    bool unsealed; // a shadow table that gets its key from `seal`, and until then takes a row twice
+    const char *parks; // the shadow table for which this one holds changes; or NULL
 } Destination;
+
+char *destination_definition(const Destination *destination, const char *quoted_name);
 
 typedef struct {
     char *id;    // survives a rename; NULL when there is no such table
     char *maker; // the mark that `create` was given, or NULL
     bool has_rows;
+    bool pinned;  // views, grants or the like would stay with the old table in a swap
+    bool adorned; // it has indexes or constraints that `ddl` does not make
 } TableFacts;
 
 static inline bool table_is(const TableFacts *facts, const char *id) {
@@ -81,6 +88,8 @@ static inline uint64_t version_of(uint32_t generation, uint64_t counter) {
     return (uint64_t)generation << VERSION_COUNTER_BITS | counter;
 }
 
+// A *versioned* target keeps each row's newest version, and has `max_version`, `backlog`, `merge`
+// and `sweep`. A *row* target has transactions, and the four from `begin` on.
 struct TargetOps {
     // Changes nothing, and works when the database does not exist yet.
     Target *(*open)(const Endpoint *endpoint, Stop *stop, Error **err);
@@ -137,14 +146,27 @@ struct TargetOps {
     // Deletes, with tombstones of this version, the rows of any lower one.
     bool (*sweep)(Target *target, const char *name, uint64_t version, Error **err);
 
+    // What is written and saved between these two takes effect together.
+    bool (*begin)(Target *target, Error **err);
+    bool (*end)(Target *target, Error **err);
+    // Builds the key of a loaded table. Of the rows that share one, the last stays.
+    bool (*seal)(Target *target, const Destination *destination, Error **err);
+    // Applies each key's newest parked change. It can be done again.
+    bool (*unpark)(Target *target, const Destination *destination, const char *parked, Error **err);
+
     // A connection may have many writers, but only one between a `write` and its `commit`.
     Writer *(*writer_open)(Target *target, const Destination *destination, Error **err);
     // Rows carry versions, and OP_DELETE marks a tombstone. Cells are absent only in tombstones.
+    // A row target gets each key at most once in a batch of changes.
     bool (*write)(Writer *writer, const Batch *batch, Error **err);
     // Returns once the target holds all that was written.
     bool (*commit)(Writer *writer, Error **err);
     void (*writer_close)(Writer *writer);
 };
+
+static inline bool target_takes_rows(const TargetOps *ops) {
+    return ops->begin != NULL;
+}
 
 static inline void target_close(Target *target) {
     target->ops->close(target);

@@ -83,7 +83,7 @@ static const char *encode(const Batch *batch, const char *to, UnfitPolicy policy
     assert_true(ch_converter_init(&converter, batch->schema->fields->type, &type, &server));
     g_auto(Buffer) out = {0};
     g_autoptr(Error) err = NULL;
-    EncodeResult result = ch_encode_column(&out, &(ChEncoding){batch, policy}, 0, &converter, &err);
+    EncodeResult result = ch_encode_column(&out, &(Encoding){batch, policy}, 0, &converter, &err);
     return result == ENCODE_DONE ? hex(buffer_bytes(&out)) : NULL;
 }
 

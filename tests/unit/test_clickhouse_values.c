@@ -176,7 +176,7 @@ static const char *encode(Type from, const char *rows, size_t field, const char 
     g_auto(ChType) type = ch_type_parse(to);
     g_auto(ChConverter) converter;
     assert_true(ch_converter_init(&converter, schema->fields[field].type, &type, &narrow));
-    ChEncoding encoding = {batch, policy, may_widen};
+    Encoding encoding = {batch, policy, may_widen};
     g_auto(Buffer) out = {0};
     g_autoptr(Error) err = NULL;
     EncodeResult result = ch_encode_column(&out, &encoding, field, &converter, &err);

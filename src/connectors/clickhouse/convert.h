@@ -3,13 +3,8 @@
 
 #include "connectors/clickhouse/session.h"
 #include "connectors/clickhouse/types.h"
+#include "model/unfit.h"
 #include "model/wide.h"
-
-typedef enum {
-    FIT_EXACT,
-    FIT_NEAREST, // it does not fit; the slot holds the nearest value that does
-    FIT_NONE,
-} Fit;
 
 typedef struct ChConverter ChConverter;
 typedef struct ChComposer ChComposer;

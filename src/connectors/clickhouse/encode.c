@@ -43,44 +43,15 @@ static void put_strings(Buffer *out, const Column *column, size_t rows) {
     out->size = (size_t)(at - out->data);
 }
 
-static bool is_zero_date(const Column *column, size_t row, Type type) {
-    if (column->cells[row] != CELL_ODD_DATE)
-        return false;
-    Moment moment = column_moment(column, row, type);
-    return moment.month == 0 || moment.day == 0;
-}
-
-static const char *remedy(const ChEncoding *encoding, bool in_key, bool wants_null, bool is_null) {
-    if (in_key && is_null)
-        return "A key cannot be NULL: correct the row, or name another `key`";
-    if (!encoding->may_widen)
-        return wants_null && !in_key
-                   ? "Make the target column Nullable, or correct the value"
-                   : "Give the target column a wider type, or correct the value; outside the key, "
-                     "`unfit: \"null\"` or `unfit: clamp` replaces such values";
-    if (in_key)
-        return "A key is never changed to fit: correct the value, or choose a wider type with "
-               "`types`, such as String";
-    return "Correct the value, choose a wider type with `types`, such as String, or replace such "
-           "values with `unfit: \"null\"` or `unfit: clamp`";
-}
-
-static EncodeResult fail_unfit(const ChEncoding *encoding, size_t row, size_t field,
-                               const ChType *type, bool wants_null, Error **err) {
-    const Batch *batch = encoding->batch;
-    g_autofree char *value = value_describe(batch, row, field);
-    g_autofree char *key = value_describe_key(batch, row);
+static EncodeResult fail_unfit(const Encoding *encoding, size_t row, size_t field,
+                               const ChType *type, Error **err) {
     g_autofree char *type_text = ch_type_text(type, false);
-    error_set(err, ERROR_FAILED, "the value %s of column %s%s%s does not fit the type %s", value,
-              batch->schema->fields[field].name, *key ? ", in the row where " : "", key, type_text);
-    error_set_hint(err, "%s",
-                   remedy(encoding, schema_in_key(batch->schema, field), wants_null,
-                          batch->columns[field].cells[row] == CELL_NULL));
+    unfit_fail(encoding, row, field, type_text, "String", err);
     return ENCODE_FAILED;
 }
 
 // Appends one cell, and says whether it is NULL.
-static EncodeResult put_cell(Buffer *out, ChEncoding *encoding, size_t row, size_t field,
+static EncodeResult put_cell(Buffer *out, Encoding *encoding, size_t row, size_t field,
                              ChConverter *converter, bool *is_null, Error **err) {
     const Batch *batch = encoding->batch;
     const Column *column = &batch->columns[field];
@@ -91,28 +62,18 @@ static EncodeResult put_cell(Buffer *out, ChEncoding *encoding, size_t row, size
     if (fit == FIT_EXACT)
         return ENCODE_DONE;
 
-    bool tombstone = batch->ops[row] == OP_DELETE; // only its key matters
-    bool zero_date = is_zero_date(column, row, converter->from);
-    bool wants_null = empty || zero_date || encoding->policy == UNFIT_NULL;
-    bool clamped = !wants_null && encoding->policy == UNFIT_CLAMP && fit == FIT_NEAREST;
-    if (schema_in_key(batch->schema, field) || !(wants_null || clamped || tombstone))
-        return fail_unfit(encoding, row, field, converter->to, wants_null, err);
-    if (!tombstone && !empty)
-        ++*(zero_date ? &encoding->zero_dates : &encoding->unfit);
-    if (clamped)
-        return ENCODE_DONE;
-
-    out->size = start;
-    ch_put_empty(out, converter->to);
-    *is_null = true;
-    if (converter->to->nullable || tombstone)
-        return ENCODE_DONE;
-    return encoding->may_widen ? ENCODE_NEEDS_NULL
-                               : fail_unfit(encoding, row, field, converter->to, true, err);
+    Substitute choice = unfit_substitute(encoding, row, field, fit, converter->to->nullable);
+    if (choice == TAKE_NOTHING)
+        return fail_unfit(encoding, row, field, converter->to, err);
+    if ((*is_null = choice != TAKE_NEAREST)) {
+        out->size = start;
+        ch_put_empty(out, converter->to);
+    }
+    return choice == TAKE_NULL_ONCE_WIDENED ? ENCODE_NEEDS_NULL : ENCODE_DONE;
 }
 
 // A composite cannot be widened to take NULL, so only clamping replaces its values.
-static EncodeResult put_composites(Buffer *out, ChEncoding *encoding, size_t field,
+static EncodeResult put_composites(Buffer *out, Encoding *encoding, size_t field,
                                    ChConverter *converter, Error **err) {
     const Batch *batch = encoding->batch;
     const Column *column = &batch->columns[field];
@@ -127,7 +88,7 @@ static EncodeResult put_composites(Buffer *out, ChEncoding *encoding, size_t fie
             continue;
         }
         if (fit == FIT_NONE || (fit == FIT_NEAREST && !may_clamp)) {
-            fail_unfit(encoding, row, field, converter->to, false, err);
+            fail_unfit(encoding, row, field, converter->to, err);
             if (fit == FIT_NONE)
                 error_set_hint(err, "Correct the value, or give the column a type such as String");
             return ENCODE_FAILED;
@@ -138,8 +99,8 @@ static EncodeResult put_composites(Buffer *out, ChEncoding *encoding, size_t fie
     return ENCODE_DONE;
 }
 
-EncodeResult ch_encode_column(Buffer *out, ChEncoding *encoding, size_t field,
-                              ChConverter *converter, Error **err) {
+EncodeResult ch_encode_column(Buffer *out, Encoding *encoding, size_t field, ChConverter *converter,
+                              Error **err) {
     if (converter->composer)
         return put_composites(out, encoding, field, converter, err);
     const Column *column = &encoding->batch->columns[field];

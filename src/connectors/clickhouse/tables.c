@@ -72,9 +72,7 @@ static void put_comment(Buffer *sql, const char *maker) {
 char *ch_ddl(Target *target, const Destination *destination, const char *maker) {
     if (destination->definition) {
         g_autofree char *name = ch_sql((ChSession *)target, "%t", destination->name);
-        GString *sql = g_string_new(destination->definition);
-        g_string_replace(sql, "{table}", name, 0);
-        return g_string_free(sql, false);
+        return destination_definition(destination, name);
     }
     const Schema *schema = destination->schema;
     g_autofree char *head = ch_sql((ChSession *)target, "CREATE TABLE %t (", destination->name);

@@ -120,7 +120,7 @@ static void put_bookkeeping(Buffer *out, ChRole role, const Batch *batch) {
 // With ENCODE_NEEDS_NULL, `*last` is the column that does.
 static EncodeResult encode_block(ChWriter *writer, const Batch *batch, Output **last, Error **err) {
     Buffer *out = &writer->session->block;
-    ChEncoding encoding = {.batch = batch, .policy = writer->policy, .may_widen = writer->made};
+    Encoding encoding = {.batch = batch, .policy = writer->policy, .may_widen = writer->made};
     out->size = 0;
     ch_block_begin(out, writer->output_count, batch->rows);
     for (size_t i = 0; i < writer->output_count; i++) {
