@@ -154,8 +154,10 @@ void intent_fail(Run *run, Table *table, const Error *error) {
     Intent intent = table->state->intent;
     table->state->intent = INTENT_NONE;
     table->state->dirty = true;
-    // Whatever is under the shadow's name stays there until the next rebuild.
-    g_clear_pointer(&table->state->shadow_id, g_free);
+    // Whatever is under the shadow's name stays there until the next rebuild, unless a transaction
+    // has kept it as it was.
+    if (intent != INTENT_POUR || !run->takes_rows)
+        g_clear_pointer(&table->state->shadow_id, g_free);
     if (intent == INTENT_DISCARD)
         g_warning("%s: its unfinished copy stays in the target: %s", table->state->source.name,
                   error->message);

@@ -182,9 +182,11 @@ static bool create(Rebuild *rebuild, Target *target, Error **err) {
     if (rebuild->live.id && !rebuild->in_shadow)
         return true;
     g_autofree char *mark = state_maker_mark(job, state->target);
-    Destination destination = {rebuild->in_shadow ? shadow : state->target, rebuild->verdict.schema,
+    Destination destination = {rebuild->in_shadow ? shadow : state->target,
+                               rebuild->verdict.schema,
                                .made = rebuild->verdict.made && !rebuild->verdict.pours,
                                .definition = rebuild->table->entry->options.create,
+                               .adapts = rebuild->verdict.adapts,
                                .unsealed = is_unsealed(rebuild)};
     return target->ops->create(target, &destination, rebuild->live.id ? state->target : NULL, mark,
                                err) &&

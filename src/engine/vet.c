@@ -247,8 +247,10 @@ bool vet_table(const Candidate *candidate, Target *target, Findings *findings, V
                  (!verdict->made || facts->pinned || (facts->adorned && !options->create));
     verdict->pours =
         facts->id && (stays || (!follows && table_strategy(options) != STRATEGY_REPLACE));
+    verdict->adapts = stays && verdict->made && !options->create &&
+                      (follows || !strategy_accumulates(table_strategy(options)));
     Destination destination = {candidate->target_name, schema, options->unfit,
-                               verdict->made && !verdict->pours};
+                               verdict->made && !verdict->pours, .adapts = verdict->adapts};
     // What the user's DDL makes is assessed once it exists.
     if (!findings_problem(findings, first) && !options->create &&
         !target->ops->assess(target, &destination, follows, findings, err))

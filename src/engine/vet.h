@@ -26,6 +26,7 @@ typedef struct {
     bool made;      // the job made the target table, or will
     bool borrowed;  // as in TableState
     bool pours;     // a copy goes into the live table, and does not take its place
+    bool adapts;    // as in Destination
 } Verdict;
 
 // Fails only when the target cannot be asked.

@@ -39,7 +39,9 @@ typedef struct {
     // It could otherwise land after a TRUNCATE that followed it.
     bool in_order;
     const char *definition; // the user's DDL, with {table} for the name; or NULL
-    // These two are for row targets.
+    // The rest are for row targets.
+    bool adapts;   // the model is the job's but cannot be swapped, and gains and frees columns as
+                   // needed
     bool unsealed; // a shadow table that gets its key from `seal`, and until then takes a row twice
     const char *parks; // the shadow table for which this one holds changes; or NULL
 } Destination;

@@ -204,7 +204,7 @@ TEST(each_policy_treats_an_unfit_value_its_own_way) {
     assert_string_equal(encode(int64, rows, 1, "Nullable(Int8)", UNFIT_NULL, true),
                         "00010500 unfit=1 zero=0");
     assert_string_equal(encode(int64, rows, 1, "Int8", UNFIT_NULL, true), "needs null");
-    assert_contains(encode(int64, rows, 1, "Int8", UNFIT_NULL, false), "Nullable");
+    assert_contains(encode(int64, rows, 1, "Int8", UNFIT_NULL, false), "take NULL");
     assert_contains(encode(text, "=1|x", 1, "UUID", UNFIT_CLAMP, true), "does not fit");
     assert_contains(encode(date, "=1|2300-01-01", 1, "Date32", UNFIT_STOP, true), "does not fit");
 }

@@ -94,9 +94,9 @@ static void assess_own_column(const PgLayout *layout, size_t index, Findings *fi
                      column->name);
 }
 
-static void assess_own_table(const PgConnection *connection, const PgLayout *layout,
+static void assess_own_table(const PgConnection *connection, const PgLayout *layout, bool adapts,
                              bool for_changes, Findings *findings) {
-    for (size_t i = 0; i < layout->count; i++) {
+    for (size_t i = 0; i < layout->count && !adapts; i++) {
         if (layout->columns[i].required && layout->columns[i].field < 0)
             finding_set_fix(
                 findings_add(
@@ -130,12 +130,12 @@ bool pg_assess(Target *target, const Destination *destination, bool for_changes,
     if (!destination->made && !pg_layout_load(connection, destination->name, schema, &layout, err))
         return false;
     for (size_t i = 0; i < schema->field_count; i++) {
-        if (!destination->made)
+        if (!destination->made && (layout.of_field[i] || !destination->adapts))
             assess_own_column(&layout, i, findings);
         else if (!assess_new_column(connection, &schema->fields[i], findings, err))
             return false;
     }
     if (!destination->made)
-        assess_own_table(connection, &layout, for_changes, findings);
+        assess_own_table(connection, &layout, destination->adapts, for_changes, findings);
     return true;
 }

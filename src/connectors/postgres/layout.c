@@ -141,12 +141,13 @@ char *pg_for_fields(const PgLayout *layout, FieldChoice choice, const char *patt
                     const char *separator) {
     const Schema *schema = layout->schema;
     g_auto(Buffer) out = {0};
-    for (size_t i = 0; !schema && i < layout->count; i++) {
-        if (!layout->columns[i].generated)
+    bool by_column = !schema || choice == NOT_FIELDS;
+    for (size_t i = 0; by_column && i < layout->count; i++) {
+        if (!layout->columns[i].generated && layout->columns[i].field < 0)
             put_pattern(&out, pattern, separator, &layout->columns[i]);
     }
     for (size_t i = 0;
-         schema && i < (choice == KEY_FIELDS ? schema->key_count : schema->field_count); i++) {
+         !by_column && i < (choice == KEY_FIELDS ? schema->key_count : schema->field_count); i++) {
         if (choice != OTHER_FIELDS || !schema_in_key(schema, i))
             put_pattern(&out, pattern, separator,
                         layout->of_field[choice == KEY_FIELDS ? schema->key[i] : i]);
@@ -173,6 +174,19 @@ char *pg_delete_sql(const PgConnection *connection, const PgLayout *layout, cons
     g_autofree char *same = pg_for_fields(layout, KEY_FIELDS, "held.? = given.?", " AND ");
     return pg_sql(connection, "DELETE FROM %t AS held USING %s AS given WHERE %s", layout->table,
                   rows, same);
+}
+
+// The sort has every delete done before the first insert.
+char *pg_reinsert_sql(const PgConnection *connection, const PgLayout *layout, const char *rows) {
+    g_autofree char *delete = pg_delete_sql(connection, layout, rows);
+    g_autofree char *fields = pg_for_fields(layout, ALL_FIELDS, "?", ", ");
+    g_autofree char *others = pg_for_fields(layout, NOT_FIELDS, ", ?", "");
+    g_autofree char *held = pg_for_fields(layout, NOT_FIELDS, ", held.?", "");
+    g_autofree char *key = pg_for_fields(layout, KEY_FIELDS, "?", ", ");
+    return pg_sql(connection,
+                  "WITH gone AS (%s RETURNING given.*%s) INSERT INTO %t (%s%s) OVERRIDING SYSTEM "
+                  "VALUE SELECT %s%s FROM gone ORDER BY %s",
+                  delete, held, layout->table, fields, others, fields, others, key);
 }
 
 bool pg_suspend_foreign_keys(PgConnection *connection, const PgLayout *layout, Error **err) {

@@ -40,7 +40,7 @@ bool pg_layout_take_nullability(PgConnection *connection, PgLayout *layout, cons
 void pg_layout_clear(PgLayout *layout);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PgLayout, pg_layout_clear)
 
-typedef enum { ALL_FIELDS, KEY_FIELDS, OTHER_FIELDS } FieldChoice;
+typedef enum { ALL_FIELDS, KEY_FIELDS, OTHER_FIELDS, NOT_FIELDS } FieldChoice;
 
 // `pattern` once for each chosen field, with ? for its column's name.
 char *pg_for_fields(const PgLayout *layout, FieldChoice choice, const char *pattern,
@@ -51,6 +51,9 @@ char *pg_insert_sql(const PgConnection *connection, const PgLayout *layout, cons
 // Needs the key's index. Columns that the schema lacks keep their values.
 char *pg_upsert_sql(const PgConnection *connection, const PgLayout *layout, const char *rows);
 char *pg_delete_sql(const PgConnection *connection, const PgLayout *layout, const char *rows);
+// An update of the rows that exist, which first deletes them all, so unique values can change
+// places.
+char *pg_reinsert_sql(const PgConnection *connection, const PgLayout *layout, const char *rows);
 // Until the transaction ends. The source has enforced the foreign keys, and changes come in no
 // order.
 bool pg_suspend_foreign_keys(PgConnection *connection, const PgLayout *layout, Error **err);

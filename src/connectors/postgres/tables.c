@@ -2,8 +2,8 @@
 #include "connectors/postgres/target.h"
 
 #define MAKER_PREFIX "Made by Tailrace job "
-// A rename that waits behind a long query would hold up every reader behind it.
-#define PATIENT_RENAME "SET LOCAL lock_timeout = '2s'"
+// DDL that waits behind a long query would hold up every reader behind it.
+#define PATIENT "SET LOCAL lock_timeout = '2s'"
 
 // What a swap would leave with the old table. Grants that each new table gets anyway do not count.
 #define PINNED                                                                                     \
@@ -140,11 +140,35 @@ static char *staging_ddl(const PgConnection *connection, const Destination *dest
     return g_string_free(g_string_append(sql, "\n)"), false);
 }
 
+// Neither rewrites the table, nor disturbs a view.
+static bool adapt(PgConnection *connection, const char *name, const Schema *schema, Error **err) {
+    g_auto(PgLayout) layout = {0};
+    bool adapted = pg_layout_load(connection, name, schema, &layout, err);
+    for (size_t i = 0; adapted && i < schema->field_count; i++) {
+        g_autofree char *type = pg_type_for_field(&schema->fields[i]);
+        adapted =
+            layout.of_field[i] || pg_run(connection, err, PATIENT "; ALTER TABLE %t ADD %n %s",
+                                         name, schema->fields[i].name, type);
+    }
+    for (size_t i = 0; adapted && i < layout.count; i++) {
+        const PgColumn *column = &layout.columns[i];
+        bool frees = column->field < 0
+                         ? column->required
+                         : !column->nullable && schema->fields[column->field].nullable;
+        adapted =
+            !frees || pg_run(connection, err, PATIENT "; ALTER TABLE %t ALTER %n DROP NOT NULL",
+                             name, column->name);
+    }
+    return adapted;
+}
+
 bool pg_create(Target *target, const Destination *destination, const char *model, const char *maker,
                Error **err) {
     PgConnection *connection = (PgConnection *)target;
     g_auto(PgLayout) layout = {0};
     bool staged = model && !destination->made;
+    if (staged && destination->adapts && !adapt(connection, model, destination->schema, err))
+        return false;
     if (staged && !pg_layout_load_whole(connection, model, destination->schema, &layout, err))
         return false;
     g_autofree char *sql =
@@ -175,14 +199,14 @@ bool pg_drop(Target *target, const char *name, Error **err) {
 
 bool pg_rename(Target *target, const char *from, const char *to, Error **err) {
     return pg_run((PgConnection *)target, err,
-                  PG_TABLE_LOCK "; " PATIENT_RENAME "; ALTER TABLE %t RENAME TO %n", to, from, to);
+                  PG_TABLE_LOCK "; " PATIENT "; ALTER TABLE %t RENAME TO %n", to, from, to);
 }
 
 bool pg_exchange(Target *target, const char *name, const char *other, Error **err) {
     PgConnection *connection = (PgConnection *)target;
     g_auto(TableFacts) facts = {0};
     if (!pg_begin_on(connection, name, err) ||
-        !pg_run(connection, err, PATIENT_RENAME "; LOCK TABLE %t", name) ||
+        !pg_run(connection, err, PATIENT "; LOCK TABLE %t", name) ||
         !read_facts(connection, &name, 1, &facts, err))
         return false;
     if (facts.pinned)

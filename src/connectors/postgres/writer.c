@@ -284,15 +284,18 @@ static EncodeResult insert_rows(PgWriter *writer, unsigned ops, Error **err) {
 // Each is tried when the one before breaks a unique index. The second is for an insert whose row is
 // there already, and the third for unique values that change places.
 static const struct {
-    unsigned deleted, upserted, inserted;
+    unsigned reinserted, upserted, inserted;
 } ways[] = {
-    {OP_BIT(OP_DELETE), OP_BIT(OP_UPDATE), OP_BIT(OP_INSERT)},
-    {OP_BIT(OP_DELETE), ROWS, 0},
-    {EVERY_OP, 0, ROWS},
+    {0, OP_BIT(OP_UPDATE), OP_BIT(OP_INSERT)},
+    {0, ROWS, 0},
+    {ROWS, ROWS, 0},
 };
 
 static EncodeResult apply_in_way(PgWriter *writer, size_t way, Error **err) {
-    EncodeResult result = send_arrays(writer, pg_delete_sql, ways[way].deleted, err);
+    EncodeResult result = send_arrays(writer, pg_delete_sql, OP_BIT(OP_DELETE), err);
+    if (result == ENCODE_DONE)
+        result = send_arrays(writer, pg_reinsert_sql, ways[way].reinserted, err);
+    writer->encoding = writer->start; // those rows are counted below
     if (result == ENCODE_DONE)
         result = send_arrays(writer, pg_upsert_sql, ways[way].upserted, err);
     if (result == ENCODE_DONE)
@@ -306,7 +309,6 @@ static EncodeResult apply(PgWriter *writer, Error **err) {
         !pg_run(connection, err, "SAVEPOINT batch"))
         return ENCODE_FAILED;
     for (size_t way = 0;; way++) {
-        writer->encoding = writer->start;
         EncodeResult result = apply_in_way(writer, way, err);
         bool again = result == ENCODE_FAILED && (*err)->code == PG_UNIQUE_VIOLATION &&
                      way + 1 < G_N_ELEMENTS(ways);
