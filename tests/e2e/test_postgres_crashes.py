@@ -96,3 +96,32 @@ def test_kill_9_while_waiting_for_a_readers_lock_loses_nothing(route, statement)
         successor = route.start("sync", "--until-caught-up")
     successor.expect(0)
     route.assert_equal()
+
+
+@pytest.mark.parametrize("verb", ["copy", "catch_up"])
+def test_kill_9_between_building_the_key_and_saving_that_loses_nothing(route, verb):
+    """A trigger holds up the first save that follows a new table's key."""
+    route.create_padded_table(8000)
+    run = getattr(route, verb)
+    run(*FLAGS)
+    route.source.run("ALTER TABLE t ADD c INT DEFAULT 7")
+    route.target.run(
+        """CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+               PERFORM pg_advisory_xact_lock_shared(1) FROM pg_tables
+               WHERE hasindexes AND tablename ~ '^_tailrace_' AND tablename <> TG_TABLE_NAME;
+               RETURN NULL; END $$;
+           CREATE TRIGGER hold BEFORE INSERT OR UPDATE ON _tailrace_state EXECUTE FUNCTION hold();
+           ALTER TABLE _tailrace_state ENABLE ALWAYS TRIGGER hold; SELECT pg_advisory_lock(1)"""
+    )
+    waiting = "SELECT pid FROM pg_locks WHERE NOT granted AND locktype = 'advisory' AND objid = 1"
+    line = route.relay_source(bytes_per_second=300_000)
+    with route.start("copy" if verb == "copy" else "sync", *FLAGS) as doomed:
+        route.wait(
+            doomed, "ranges to be saved", lambda: 0 < route.states("rows_copied")["t"] < 8000
+        )
+        line.reply_bytes_per_second = None
+        route.wait(doomed, "a save to be held up", lambda: route.target.rows(waiting))
+    route.target.run(f"SELECT pg_terminate_backend(pid) FROM ({waiting}) AS held")
+    route.target.run("DROP FUNCTION hold CASCADE")
+    run(*FLAGS)
+    route.assert_equal()

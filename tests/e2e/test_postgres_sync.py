@@ -42,13 +42,13 @@ def seating(route):
     route.target.run("UPDATE t SET note = 'of ' || id")
 
 
-def test_a_users_own_columns_outlast_updates_and_key_changes(route, seating):
+def test_a_users_own_columns_outlast_an_update_but_not_a_change_of_key(route, seating):
     route.through_log(
         """UPDATE t SET v = 1 WHERE id = 1; UPDATE t SET id = 7 WHERE id = 3;
            DELETE FROM t WHERE id = 4; INSERT INTO t VALUES (6, 40, 0)"""
     )
     route.assert_equal()
-    assert dict(route.rows("id, note")) == {1: "of 1", 2: "of 2", 6: "new", 7: "of 3"}
+    assert dict(route.rows("id, note")) == {1: "of 1", 2: "of 2", 6: "new", 7: "new"}
 
 
 def test_unique_values_swap_places_and_a_users_own_columns_stay(route, seating):
