@@ -44,7 +44,7 @@ def _commit(source: MySQL, statements: Iterator[str]) -> None:
         source.run(";".join(batch))
 
 
-def _commit_in_hundreds(source: MySQL) -> None:
+def commit_in_hundreds(source: MySQL) -> None:
     def transaction(changes: list[tuple[str, list[int]]]) -> str:
         body = ";".join(f"{sql} WHERE id IN {tuple(ids)}" for sql, ids in changes)
         return f"BEGIN; {body}; COMMIT"
@@ -62,14 +62,19 @@ def _commit_singly(source: MySQL) -> None:
     _commit(source, statements)
 
 
-def _catch_up(
-    trials: Trials, entrants: list[str], synced_rows: int, commit: Callable[[MySQL], object]
-) -> Samples:
-    """Every run has a target of its own, synced beforehand, so that one backlog serves all."""
+def synced_source(trials: Trials, synced_rows: int) -> MySQL:
     source = trials.rig.source("backlog").recreate()
     source.run(f"CREATE TABLE orders LIKE {orders.DATABASE}.orders")
     source.run(f"SET sql_log_bin = 0; {_INSERT} WHERE id <= {synced_rows}; SET sql_log_bin = 1")
     source.run("ANALYZE TABLE orders; FLUSH BINARY LOGS")
+    return source
+
+
+def _catch_up(
+    trials: Trials, entrants: list[str], synced_rows: int, commit: Callable[[MySQL], object]
+) -> Samples:
+    """Every run has a target of its own, synced beforehand, so that one backlog serves all."""
+    source = synced_source(trials, synced_rows)
 
     def target_of(tool: str, number: int) -> ClickHouse:
         return trials.rig.target(f"backlog_{tool}_{number}")
@@ -94,9 +99,7 @@ def _catch_up(
 
 
 def hundred_row_transactions(trials: Trials) -> Samples:
-    return _catch_up(
-        trials, trials.entrants("tailrace", "apitap"), SYNCED_ROWS, _commit_in_hundreds
-    )
+    return _catch_up(trials, trials.entrants("tailrace", "apitap"), SYNCED_ROWS, commit_in_hundreds)
 
 
 def one_row_transactions(trials: Trials) -> Samples:

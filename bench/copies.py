@@ -30,7 +30,9 @@ def large_table(trials: Trials) -> Samples:
         target = rig.target("copied").recreate()
         return trials.time(command(tool, target), target, lambda: wanted.mismatch(target))
 
-    return trials.interleave(trials.entrants(*tools.NAMES), run)
+    return trials.interleave(
+        trials.entrants(*(name for name in tools.NAMES if name != "pipe")), run
+    )
 
 
 def small_tables(trials: Trials) -> Samples:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from tests.harness.clickhouse import ClickHouse, ClickHouseError
 from tests.harness.mysql import MySQL
+from tests.harness.postgres import Postgres
 
 DATABASE = "bench"
 ROWS = 3_000_000
@@ -17,6 +19,11 @@ class Column:
     mysql_type: str
     clickhouse_type: str
     value: str  # a ClickHouse expression, in which {r} is a random UInt64
+
+    @property
+    def postgres_type(self) -> str:
+        bare = self.mysql_type.replace("PRIMARY KEY", "NOT NULL")
+        return bare.replace("DATETIME", "TIMESTAMP").replace("DOUBLE", "FLOAT8")
 
 
 _WORDS = (
@@ -88,21 +95,27 @@ def load(source: MySQL, clickhouse: ClickHouse, native_file: Path) -> None:
     text_file.unlink()
 
 
-def _terms(column: Column) -> tuple[str, str]:
-    """A whole number for each cell, in MySQL's SQL and in ClickHouse's."""
+def _terms(column: Column) -> tuple[str, str, str]:
+    """A whole number for each cell, in the SQL of MySQL, ClickHouse and PostgreSQL."""
     name, kind = column.name, column.mysql_type
-    if "CHAR" in kind:
-        return f"CRC32({name})", f"CRC32(toString({name}))"
+    if "CHAR" in kind:  # the one hash that all three have
+        return (
+            f"CAST(CONV(LEFT(SHA2({name}, 256), 7), 16, 10) AS SIGNED)",
+            f"intDiv(reinterpretAsUInt32(reverse(left(SHA256({name}), 4))), 16)",
+            f"('x' || left(encode(sha256(convert_to({name}, 'UTF8')), 'hex'), 7))::bit(28)::int",
+        )
     if "DATE" in kind:
         return (
             f"TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {name})",
             f"toUnixTimestamp64Micro(toDateTime64({name}, 6, 'UTC'))",
+            f"extract(epoch FROM {name}) * 1000000",
         )
     if "DECIMAL" in kind:
-        return f"{name} * 100", f"toDecimal128({name}, 2) * 100"
+        return f"{name} * 100", f"toDecimal128({name}, 2) * 100", f"{name} * 100"
     if "DOUBLE" in kind:
-        return f"CAST(ROUND({name} * 1e7) AS SIGNED)", f"round({name} * 1e7)"
-    return name, name
+        rounded = f"round({name} * 1e7)"
+        return f"CAST({rounded} AS SIGNED)", rounded, rounded
+    return name, name, name
 
 
 class Fingerprint:
@@ -123,6 +136,13 @@ class Fingerprint:
             (found,) = target.rows(f"SELECT count(), {sums} FROM {rows}", final=1)
         except ClickHouseError as error:
             return str(error)[:160]
+        return self._compare(found)
+
+    def mismatch_in(self, target: Postgres) -> str:
+        sums = ", ".join(f"sum(({_terms(c)[2]})::numeric * {self._WEIGHT})" for c in COLUMNS)
+        return self._compare(target.rows(f"SELECT count(*), {sums} FROM orders")[0])
+
+    def _compare(self, found: tuple[Any, ...]) -> str:
         if found[0] != self._wanted[0]:
             return f"{found[0]:,} rows, not {self._wanted[0]:,}"
         wrong = [

@@ -5,10 +5,12 @@ from pathlib import Path
 from tests.harness.clickhouse import ClickHouse
 from tests.harness.mysql import MySQL
 from tests.harness.paths import CACHE, TAILRACE_RELEASE
+from tests.harness.postgres import Postgres
 from tests.harness.process import Command
 from tests.harness.server import HOST
 
-NAMES = ("floor", "tailrace", "apitap", "quickhouse", "mysql()", "sling")
+NAMES = ("floor", "tailrace", "apitap", "quickhouse", "mysql()", "sling", "pipe")
+Target = ClickHouse | Postgres
 _PEERS = CACHE / "peers"
 _PYTHON = _PEERS / "bin/python"
 
@@ -38,23 +40,23 @@ def current_rows(tool: str) -> str:
     return "orders__current" if tool == "apitap" else "orders"
 
 
-def tailrace(verb: str, source: MySQL, target: ClickHouse, *flags: str) -> Command:
+def tailrace(verb: str, source: MySQL, target: Target, *flags: str) -> Command:
     return [TAILRACE_RELEASE, verb, source.url(ssl_mode="disabled"), target.url(), *flags]
 
 
-def apitap(
-    source: MySQL, target: ClickHouse, *, forever: bool = False, **options: object
-) -> Command:
-    urls = source.url(ssl_mode="disabled"), target.url(port=target.http_port)
+def apitap(source: MySQL, target: Target, *, forever: bool = False, **options: object) -> Command:
+    port = target.http_port if isinstance(target, ClickHouse) else None
+    urls = source.url(ssl_mode="disabled"), target.url(port=port)
     loop = "while True: " if forever else ""
     return [_PYTHON, "-c", f"import apitap\n{loop}apitap.transfer(*{urls}, **{options})"]
 
 
-def apitap_log(source: MySQL, target: ClickHouse, *, forever: bool = False) -> Command:
-    return apitap(source, target, forever=forever, table="orders", mode="log_based", changelog=True)
+def apitap_log(source: MySQL, target: Target, *, forever: bool = False) -> Command:
+    faster = {"changelog": True} if isinstance(target, ClickHouse) else {}
+    return apitap(source, target, forever=forever, table="orders", mode="log_based", **faster)
 
 
-def catch_up(tool: str, source: MySQL, target: ClickHouse) -> Command:
+def catch_up(tool: str, source: MySQL, target: Target) -> Command:
     if tool == "apitap":
         return apitap_log(source, target)
     return tailrace("sync", source, target, "--until-caught-up")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from . import backlogs, copies, delay, orders
+from . import backlogs, copies, delay, orders, postgres
 from .trials import CPU, MEDIAN_DELAY, P99_DELAY, RSS, WALL, Samples, Trials
 
 
@@ -49,6 +49,21 @@ WORKLOADS = {
     ),
     "large-transaction": Workload(
         f"One transaction of {orders.ROWS:,} rows", backlogs.one_large_transaction, (_MEMORY,)
+    ),
+    "clickhouse-to-postgres": Workload(
+        f"Copy of {orders.ROWS:,} orders from ClickHouse to PostgreSQL",
+        postgres.from_clickhouse,
+        (Goal(WALL, 0.6, "pipe"), _MEMORY),
+    ),
+    "mysql-to-postgres": Workload(
+        f"Copy of {orders.ROWS:,} orders from MySQL to PostgreSQL",
+        postgres.from_mysql,
+        (Goal(WALL, 0.9, "apitap"), _MEMORY),
+    ),
+    "postgres-catch-up": Workload(
+        f"Catch-up of {backlogs.CHANGES:,} changes into PostgreSQL",
+        postgres.catch_up,
+        (Goal(WALL, 0.5, "apitap"), Goal(CPU, 0.5, "apitap"), _MEMORY),
     ),
     "delay": Workload(
         f"Delay at {delay.TRANSACTIONS_PER_SECOND * delay.TRANSACTION_ROWS:,} inserts a second,"

@@ -122,12 +122,9 @@ static bool end_copy(PgWriter *writer, Error **err) {
     if (!send_copy(writer, bytes_of("\xFF\xFF"), err) ||
         PQputCopyEnd(connection->handle, NULL) != 1)
         return *err ? false : pg_check_take(connection, NULL, err) != NULL;
-    g_autoptr(PGresult) result = pg_check_take(connection, PQgetResult(connection->handle), err);
-    // The next result comes only once the rows are committed, and is an error if they are not.
-    PGresult *last = PQgetResult(connection->handle);
-    g_autoptr(PGresult) checked =
-        last && result ? pg_check_take(connection, g_steal_pointer(&last), err) : NULL;
-    PQclear(last);
+    // A second result is the error of a commit that failed.
+    for (PGresult *result; (result = PQgetResult(connection->handle));)
+        PQclear(*err ? result : pg_check_take(connection, result, err));
     return !*err;
 }
 
