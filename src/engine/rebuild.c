@@ -313,9 +313,12 @@ static bool check_unchanged(Links *links, const Table *table, Error **err) {
            FAIL(err, ERROR_SCHEMA, "its columns changed while it was being copied");
 }
 
+// The ranges are saved as done first: a sealed table would refuse one that a later run read again.
 static bool seal(Links *links, const Table *table, Error **err) {
     if (!table->state->unsealed)
         return true;
+    if (table->state->resumable && !links_save(links, err))
+        return false;
     g_autofree char *shadow = state_shadow_name(links->run->state, table->state->target);
     Target *target = links_target(links, err);
     return target && target->ops->seal(target, &(Destination){shadow, table->state->schema}, err);
