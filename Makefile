@@ -56,7 +56,7 @@ demo-oracle: stand-in
 	@$(VENV)/python -m demo.oracle
 
 bench: all
-	@scripts/install python clickhouse mysql-9.6 curl time --optional peers
+	@scripts/install python clickhouse mysql-9.6 postgresql psql curl time --optional peers
 	@$(VENV)/python -m bench $(ARGS)
 
 bench-redo: all
