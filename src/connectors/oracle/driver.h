@@ -5,14 +5,14 @@
 
 #include <dpi.h>
 
-#define ODPI_FUNCTIONS(X)                                                                          \
-    X(Context_createWithParams)                                                                    \
-    X(Context_getError)                                                                            \
-    X(Context_initCommonCreateParams)                                                              \
-    X(Context_initConnCreateParams) X(Conn_create) X(Conn_release) X(Conn_breakExecution)          \
-        X(Conn_setCallTimeout) X(Conn_getServerVersion) X(Conn_prepareStmt) X(Conn_newVar)         \
-            X(Stmt_bindValueByPos) X(Stmt_execute) X(Stmt_getQueryInfo) X(Stmt_setFetchArraySize)  \
-                X(Stmt_define) X(Stmt_fetchRows) X(Stmt_release) X(Var_release)
+// clang-format off
+#define ODPI_FUNCTIONS(X) \
+    X(Context_createWithParams) X(Context_getError) X(Context_initCommonCreateParams) \
+    X(Context_initConnCreateParams) X(Conn_create) X(Conn_release) X(Conn_breakExecution) \
+    X(Conn_setCallTimeout) X(Conn_getServerVersion) X(Conn_prepareStmt) X(Conn_newVar) \
+    X(Stmt_bindValueByPos) X(Stmt_execute) X(Stmt_getQueryInfo) X(Stmt_setFetchArraySize) \
+    X(Stmt_define) X(Stmt_fetchRows) X(Stmt_release) X(Var_release)
+// clang-format on
 
 typedef struct {
     dpiContext *context;

@@ -5,14 +5,15 @@
 
 #include <libpq-fe.h>
 
-#define PG_KEYWORDS(X)                                                                             \
-    X(application_name)                                                                            \
-    X(channel_binding) X(connect_timeout) X(dbname) X(gssencmode) X(host) X(hostaddr)              \
-        X(keepalives) X(keepalives_count) X(keepalives_idle) X(keepalives_interval) X(krbsrvname)  \
-            X(options) X(passfile) X(password) X(port) X(service) X(ssl_max_protocol_version)      \
-                X(ssl_min_protocol_version) X(sslcert) X(sslcrl) X(sslcrldir) X(sslkey) X(sslmode) \
-                    X(sslpassword) X(sslrootcert) X(sslsni) X(target_session_attrs)                \
-                        X(tcp_user_timeout) X(user)
+// clang-format off
+#define PG_KEYWORDS(X) \
+    X(application_name) X(channel_binding) X(connect_timeout) X(dbname) X(gssencmode) X(host) \
+    X(hostaddr) X(keepalives) X(keepalives_count) X(keepalives_idle) X(keepalives_interval) \
+    X(krbsrvname) X(options) X(passfile) X(password) X(port) X(service) \
+    X(ssl_max_protocol_version) X(ssl_min_protocol_version) X(sslcert) X(sslcrl) X(sslcrldir) \
+    X(sslkey) X(sslmode) X(sslpassword) X(sslrootcert) X(sslsni) X(target_session_attrs) \
+    X(tcp_user_timeout) X(user)
+// clang-format on
 
 // The URL's options, which are libpq's.
 typedef struct {
