@@ -321,7 +321,9 @@ static bool seal(Links *links, const Table *table, Error **err) {
         return false;
     g_autofree char *shadow = state_shadow_name(links->run->state, table->state->target);
     Target *target = links_target(links, err);
-    return target && target->ops->seal(target, &(Destination){shadow, table->state->schema}, err);
+    Destination destination = {shadow, table->state->schema,
+                               .made = table->state->made && !table->state->pours};
+    return target && target->ops->seal(target, &destination, err);
 }
 
 bool rebuild_finish(Links *links, Table *table, unsigned epoch, Error **err) {

@@ -112,6 +112,17 @@ static void add_fields(Schema *schema, const Schema *source, Choice *choices, Fi
         findings_add(findings, FINDING_PROBLEM, "every column is left out");
 }
 
+static void add_indexes(Schema *schema, const Schema *source, const Choice *choices) {
+    for (size_t i = 0; i < source->indexes->len; i++) {
+        const GArray *whole = source->indexes->pdata[i];
+
+        for (size_t part = 0; part < whole->len; part++) {
+            const Choice *choice = &choices[g_array_index(whole, size_t, part)];
+            schema_add_index_part(schema, part + 1, choice->taken ? (int)choice->index : -1);
+        }
+    }
+}
+
 static bool remark_counts(const Candidate *candidate, const Remark *remark, const Choice *choices) {
     const Choice *choice = remark->field < 0 ? NULL : &choices[remark->field];
     if (choice && !choice->taken)
@@ -150,6 +161,7 @@ static Schema *shape(const Candidate *candidate, Findings *findings) {
     g_autoptr(GArray) key = choose_key(candidate, choices, findings);
     Schema *schema = schema_new_like(source);
     add_fields(schema, source, choices, findings);
+    add_indexes(schema, source, choices);
     add_remarks(candidate, choices, findings);
     for (size_t i = 0; i < key->len; i++)
         schema_add_key(schema, choices[g_array_index(key, size_t, i)].index);

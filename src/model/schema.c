@@ -25,12 +25,14 @@ Type type_moment(TypeKind kind, unsigned scale) {
 Schema *schema_new(const TableName *table) {
     Schema *schema = g_atomic_rc_box_new0(Schema);
     schema->table = (TableName){g_strdup(table->space), g_strdup(table->name)};
+    schema->indexes = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     return schema;
 }
 
 Schema *schema_new_like(const Schema *schema) {
     Schema *like = schema_new(&schema->table);
     like->keys_cross = schema->keys_cross;
+    like->comment = g_strdup(schema->comment);
     like->query = g_strdup(schema->query);
     like->filter = g_strdup(schema->filter);
     like->native = json_incref(schema->native);
@@ -47,9 +49,12 @@ static void schema_clear(void *data) {
         g_free(schema->fields[i].name);
         g_free(schema->fields[i].source_type);
         g_free(schema->fields[i].target_type);
+        g_free(schema->fields[i].comment);
     }
     g_free(schema->fields);
     g_free(schema->key);
+    g_ptr_array_unref(schema->indexes);
+    g_free(schema->comment);
     g_free(schema->table.space);
     g_free(schema->table.name);
     g_free(schema->query);
@@ -68,12 +73,25 @@ Field *schema_add_field(Schema *schema, const Field *field) {
     copy->name = g_strdup(field->name);
     copy->source_type = g_strdup(field->source_type);
     copy->target_type = g_strdup(field->target_type);
+    copy->comment = comment_new(field->comment);
     return copy;
 }
 
 void schema_add_key(Schema *schema, size_t field) {
     schema->key = g_renew(size_t, schema->key, schema->key_count + 1);
     schema->key[schema->key_count++] = field;
+}
+
+void schema_add_index_part(Schema *schema, size_t place, int field) {
+    if (place == 1 || !schema->indexes->len)
+        g_ptr_array_add(schema->indexes, g_array_new(false, false, sizeof(size_t)));
+    GArray *index = schema->indexes->pdata[schema->indexes->len - 1];
+    if (field >= 0 && index->len + 1 == place)
+        g_array_append_vals(index, &(size_t){(size_t)field}, 1);
+}
+
+char *comment_new(const char *text) {
+    return text && *text ? g_utf8_make_valid(text, -1) : NULL;
 }
 
 int schema_find(const Schema *schema, const char *name) {
@@ -95,11 +113,21 @@ bool schema_in_key(const Schema *schema, size_t field) {
     return false;
 }
 
+static json_t *essence(const Schema *schema) {
+    json_t *json = schema_to_json(schema), *field;
+    size_t index;
+    json_object_del(json, "filter");
+    json_object_del(json, "indexes");
+    json_object_del(json, "comment");
+    json_array_foreach(json_object_get(json, "fields"), index, field) {
+        json_object_del(field, "comment");
+    }
+    return json;
+}
+
 bool schema_equal(const Schema *a, const Schema *b) {
-    g_autoptr(json_t) left = schema_to_json(a);
-    g_autoptr(json_t) right = schema_to_json(b);
-    json_object_del(left, "filter");
-    json_object_del(right, "filter");
+    g_autoptr(json_t) left = essence(a);
+    g_autoptr(json_t) right = essence(b);
     return json_equal(left, right);
 }
 
@@ -112,23 +140,38 @@ static json_t *type_to_json(Type type) {
 static json_t *field_to_json(const Field *field) {
     json_t *json = type_to_json(field->type);
     json_t *element = field->type.kind == TYPE_ARRAY ? type_to_json(field->element) : NULL;
-    json_object_update_new(json, json_pack("{si ss sb ss ss* so* ss*}", "id", field->id, "name",
-                                           field->name, "nullable", field->nullable, "source_type",
-                                           field->source_type, "target_type", field->target_type,
-                                           "element", element, "dialect", field->dialect));
+    json_object_update_new(json,
+                           json_pack("{si ss sb ss ss* so* ss* sI ss*}", "id", field->id, "name",
+                                     field->name, "nullable", field->nullable, "source_type",
+                                     field->source_type, "target_type", field->target_type,
+                                     "element", element, "dialect", field->dialect, "length",
+                                     (json_int_t)field->length, "comment", field->comment));
     return json;
 }
 
+static json_t *numbers_to_json(const size_t *numbers, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_integer((json_int_t)numbers[i]));
+    return list;
+}
+
 json_t *schema_to_json(const Schema *schema) {
-    json_t *fields = json_array(), *key = json_array();
+    json_t *fields = json_array(), *indexes = json_array(),
+           *key = numbers_to_json(schema->key, schema->key_count);
     for (size_t i = 0; i < schema->field_count; i++)
         json_array_append_new(fields, field_to_json(&schema->fields[i]));
-    for (size_t i = 0; i < schema->key_count; i++)
-        json_array_append_new(key, json_integer((json_int_t)schema->key[i]));
-    return json_pack("{ss ss so so sb so* ss* ss* sO*}", "space", schema->table.space, "name",
-                     schema->table.name, "fields", fields, "key", key, "key_enforced",
+    for (size_t i = 0; i < schema->indexes->len; i++) {
+        const GArray *index = schema->indexes->pdata[i];
+        if (index->len)
+            json_array_append_new(indexes,
+                                  numbers_to_json((const size_t *)index->data, index->len));
+    }
+    return json_pack("{ss ss so so sb so* ss* ss* sO* so ss*}", "space", schema->table.space,
+                     "name", schema->table.name, "fields", fields, "key", key, "key_enforced",
                      schema->key_enforced, "keys_cross", schema->keys_cross ? json_true() : NULL,
-                     "query", schema->query, "filter", schema->filter, "native", schema->native);
+                     "query", schema->query, "filter", schema->filter, "native", schema->native,
+                     "indexes", indexes, "comment", schema->comment);
 }
 
 static bool type_from_json(const json_t *json, Type *type) {
@@ -149,11 +192,24 @@ static bool add_saved_field(Schema *schema, const json_t *json) {
         .source_type = (char *)json_get_text(json, "source_type"),
         .target_type = (char *)json_get_text(json, "target_type"),
         .dialect = g_intern_string(json_get_text(json, "dialect")),
+        .length = (uint32_t)json_get_number(json, "length"),
+        .comment = (char *)json_get_text(json, "comment"),
     };
     return field.name && field.source_type && type_from_json(json, &field.type) &&
            (field.type.kind != TYPE_ARRAY ||
             type_from_json(json_object_get(json, "element"), &field.element)) &&
            schema_add_field(schema, &field);
+}
+
+static bool add_saved_index(Schema *schema, const json_t *json) {
+
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        size_t field = (size_t)json_integer_value(json_array_get(json, i));
+        if (field >= schema->field_count)
+            return false;
+        schema_add_index_part(schema, i + 1, (int)field);
+    }
+    return true;
 }
 
 Schema *schema_from_json(const json_t *json) {
@@ -172,6 +228,11 @@ Schema *schema_from_json(const json_t *json) {
             return NULL;
         schema_add_key(schema, (size_t)json_integer_value(item));
     }
+    json_array_foreach(json_object_get(json, "indexes"), index, item) {
+        if (!add_saved_index(schema, item))
+            return NULL;
+    }
+    schema->comment = comment_new(json_get_text(json, "comment"));
     schema->key_enforced = json_get_flag(json, "key_enforced");
     schema->keys_cross = json_get_flag(json, "keys_cross");
     schema->query = g_strdup(json_get_text(json, "query"));

@@ -64,6 +64,8 @@ typedef struct {
     Type element;      // of a TYPE_ARRAY, whose elements may be null
     // The connector that would take `source_type` as it is for a target column; or NULL. Interned.
     const char *dialect;
+    uint32_t length; // the most characters of a text, or bytes; 0 when unknown
+    char *comment;   // or NULL
 } Field;
 
 typedef struct {
@@ -83,7 +85,9 @@ typedef struct {
     // The key is checked only at a statement's end, so an update may take a key that another row
     // is about to leave.
     bool keys_cross;
-    char *query;  // the user's SQL, whose result stands in for the table; or NULL
+    GPtrArray *indexes; // each a GArray of indexes into `fields`; the key may be among them
+    char *comment;      // or NULL
+    char *query;        // the user's SQL, whose result stands in for the table; or NULL
     char *filter; // a condition, in the source's SQL, that each row of a range must meet; or NULL
     // Whatever else the source needs to read and decode the table. Saved, but opaque to others.
     json_t *native;
@@ -100,10 +104,14 @@ Schema *schema_new_like(const Schema *schema);
 // Copies the field. Returns the copy, which is valid until the next is added.
 Field *schema_add_field(Schema *schema, const Field *field);
 void schema_add_key(Schema *schema, size_t field);
+// Parts come in order, and place 1 begins an index. It ends before a part whose field is -1.
+void schema_add_index_part(Schema *schema, size_t place, int field);
+// A source's comment, as a schema holds it: valid UTF-8, and NULL for none.
+char *comment_new(const char *text);
 // By name in any letter case, the exact spelling first; or -1.
 int schema_find(const Schema *schema, const char *name);
 bool schema_in_key(const Schema *schema, size_t field);
-// But for their filters.
+// But for their filters, indexes and comments.
 bool schema_equal(const Schema *a, const Schema *b);
 
 json_t *schema_to_json(const Schema *schema);

@@ -151,7 +151,8 @@ struct TargetOps {
     // What is written and saved between these two takes effect together.
     bool (*begin)(Target *target, Error **err);
     bool (*end)(Target *target, Error **err);
-    // Builds the key of a loaded table. Of the rows that share one, the last stays.
+    // Builds a loaded table's key, and its indexes if `made`. Of rows that share a key, the last
+    // stays.
     bool (*seal)(Target *target, const Destination *destination, Error **err);
     // Applies each key's newest parked change. It can be done again.
     bool (*unpark)(Target *target, const Destination *destination, const char *parked, Error **err);

@@ -23,7 +23,7 @@ enum {
     ROWS,
     BYTES
 };
-enum { COLUMN_TABLE, COLUMN_NAME, COLUMN_TYPE };
+enum { COLUMN_TABLE, COLUMN_NAME, COLUMN_TYPE, COLUMN_COMMENT };
 
 bool ch_list(Source *source, GPtrArray *tables, GPtrArray *views, Error **err) {
     ChSession *session = ((ChSource *)source)->session;
@@ -51,7 +51,8 @@ static void describe_as_text(Field *field, const ChType *type) {
         field->type = (Type){TYPE_BYTES};
 }
 
-static void add_column(TableInfo *info, const char *name, const char *type_text) {
+static void add_column(TableInfo *info, const char *name, const char *type_text,
+                       const char *comment) {
     g_autofree char *valid_name = g_utf8_make_valid(name, -1);
     g_autofree char *valid_type = g_utf8_make_valid(type_text, -1);
     g_auto(ChType) type = ch_type_parse(type_text);
@@ -62,6 +63,7 @@ static void add_column(TableInfo *info, const char *name, const char *type_text)
         .nullable = type.nullable,
         .source_type = valid_type,
         .dialect = g_intern_static_string(CH_DIALECT),
+        .comment = (char *)comment,
     };
     if (field.type.kind == TYPE_ARRAY)
         field.element = ch_type_in_model(type.parts);
@@ -134,9 +136,13 @@ static TableInfo *info_of(const TableName *name, const ChRows *tables, size_t ro
         if (strcmp(ch_rows_get(columns, i, COLUMN_TABLE), name->name) == 0 &&
             !(bookkeeping &&
               (strcmp(column, CH_SIGN_COLUMN) == 0 || strcmp(column, CH_VERSION_COLUMN) == 0)))
-            add_column(info, column, ch_rows_get(columns, i, COLUMN_TYPE));
+            add_column(info, column, ch_rows_get(columns, i, COLUMN_TYPE),
+                       ch_rows_get(columns, i, COLUMN_COMMENT));
     }
-    if (bookkeeping && g_str_has_prefix(ch_rows_get(tables, row, COMMENT), CH_MAKER_PREFIX))
+    const char *comment = ch_rows_get(tables, row, COMMENT);
+    if (!g_str_has_prefix(comment, CH_MAKER_PREFIX))
+        info->schema->comment = comment_new(comment);
+    else if (bookkeeping)
         take_over_key(info, ch_rows_get(tables, row, SORTING_KEY));
     set_digest(info->schema);
     return info;
@@ -158,7 +164,8 @@ static bool describe_some(ChSession *session, TableName *const *names, size_t co
                session->database, buffer_string(&list));
     g_autofree char *columns_sql =
         ch_sql(session,
-               "SELECT table, name, type FROM system.columns WHERE database = %q AND table IN (%s) "
+               "SELECT table, name, type, comment FROM system.columns WHERE database = %q AND "
+               "table IN (%s) "
                "AND default_kind != 'EPHEMERAL' ORDER BY table, position",
                session->database, buffer_string(&list));
     g_auto(ChRows) tables = {0};
@@ -198,7 +205,7 @@ TableInfo *ch_describe_query(Source *source, const TableName *name, const char *
     if (!ch_use_database(session, err) || !ch_query(session, buffer_string(&sql), NULL, &rows, err))
         return NULL;
     for (size_t row = 0; row < rows.count; row++)
-        add_column(info, ch_rows_get(&rows, row, 0), ch_rows_get(&rows, row, 1));
+        add_column(info, ch_rows_get(&rows, row, 0), ch_rows_get(&rows, row, 1), NULL);
     set_digest(info->schema);
     return g_steal_pointer(&info);
 }

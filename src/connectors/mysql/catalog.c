@@ -64,6 +64,7 @@ static bool on_table(Survey *survey, TableInfo *info, MYSQL_ROW row, Error **err
     info->is_view = !is_table_type(row[0]);
     info->rows = number_or_zero(row[2]);
     info->bytes = number_or_zero(row[3]);
+    info->schema->comment = info->is_view ? NULL : comment_new(row[4]);
     if (info->is_view)
         obstruct(info, "it is a view, and the binlog has no changes for it", NULL);
     else if (strcmp(row[0], "SYSTEM VERSIONED") == 0)
@@ -74,35 +75,49 @@ static bool on_table(Survey *survey, TableInfo *info, MYSQL_ROW row, Error **err
     return true;
 }
 
-void my_add_column(Schema *schema, const char *name, const char *type, const char *charset,
-                   bool nullable) {
+Field *my_add_column(Schema *schema, const char *name, const char *type, const char *charset,
+                     bool nullable) {
     json_t *columns = json_object_get(schema->native, "columns");
     json_t *json = json_pack("{so so ss*}", "name", json_text(name), "type", json_text(type),
                              "charset", charset);
     json_array_append_new(columns, json);
     g_auto(MyColumn) column = my_column_parse(json);
-    schema_add_field(schema, &(Field){
-                                 .id = (unsigned)json_array_size(columns) - 1,
-                                 .name = (char *)column.name,
-                                 .type = column.kind ? column.type : (Type){TYPE_UNKNOWN},
-                                 .nullable = nullable,
-                                 .source_type = (char *)json_get_text(json, "type"),
-                             });
+    return schema_add_field(schema, &(Field){
+                                        .id = (unsigned)json_array_size(columns) - 1,
+                                        .name = (char *)column.name,
+                                        .type = column.kind ? column.type : (Type){TYPE_UNKNOWN},
+                                        .nullable = nullable,
+                                        .source_type = (char *)json_get_text(json, "type"),
+                                    });
 }
 
 static bool on_column(Survey *survey, TableInfo *info, MYSQL_ROW row, Error **err) {
     (void)survey, (void)err;
-    my_add_column(info->schema, row[0], row[1], row[2], strcmp(row[3], "YES") == 0);
+    Field *field = my_add_column(info->schema, row[0], row[1], row[2], strcmp(row[3], "YES") == 0);
+    field->length = (uint32_t)MIN(number_or_zero(row[4]), UINT32_MAX);
+    field->comment = comment_new(row[5]);
     return true;
 }
 
-enum { INDEX_NAME, INDEX_NOT_UNIQUE, INDEX_COLUMN, INDEX_PREFIX, INDEX_DIRECTION, INDEX_TYPE };
+enum {
+    INDEX_NAME,
+    INDEX_NOT_UNIQUE,
+    INDEX_COLUMN,
+    INDEX_PREFIX,
+    INDEX_DIRECTION,
+    INDEX_TYPE,
+    INDEX_PLACE
+};
 
 static bool on_index_part(Survey *survey, TableInfo *info, MYSQL_ROW row, Error **err) {
     (void)err;
     bool hashed = strcmp(row[INDEX_TYPE], "HASH") == 0;
     if (!row[INDEX_COLUMN] || (hashed && survey->connection->mariadb))
         json_object_set_new(info->schema->native, "has_hidden_columns", json_true());
+    if (hashed || strcmp(row[INDEX_TYPE], "BTREE") == 0)
+        schema_add_index_part(info->schema, number_or_zero(row[INDEX_PLACE]),
+                              row[INDEX_COLUMN] ? schema_find(info->schema, row[INDEX_COLUMN])
+                                                : -1);
     if (strcmp(row[INDEX_NOT_UNIQUE], "0") != 0)
         return true;
     json_t *indexes = g_hash_table_lookup(survey->indexes, info);
@@ -194,19 +209,20 @@ static bool on_foreign_key(Survey *survey, TableInfo *info, MYSQL_ROW row, Error
 }
 
 static bool run_survey(Survey *survey, Error **err) {
-    if (!for_each_row(survey,
-                      "SELECT table_name, table_type, engine, table_rows, data_length "
-                      "FROM information_schema.tables",
-                      "", on_table, err) ||
-        !for_each_row(
+    if (!for_each_row(
             survey,
-            "SELECT table_name, column_name, column_type, character_set_name, is_nullable "
-            "FROM information_schema.columns",
-            " ORDER BY ordinal_position", on_column, err) ||
+            "SELECT table_name, table_type, engine, table_rows, data_length, table_comment "
+            "FROM information_schema.tables",
+            "", on_table, err) ||
+        !for_each_row(survey,
+                      "SELECT table_name, column_name, column_type, character_set_name, "
+                      "is_nullable, character_maximum_length, column_comment "
+                      "FROM information_schema.columns",
+                      " ORDER BY ordinal_position", on_column, err) ||
         !for_each_row(
             survey,
             "SELECT table_name, index_name, non_unique, column_name, sub_part, collation, "
-            "index_type FROM information_schema.statistics",
+            "index_type, seq_in_index FROM information_schema.statistics",
             " ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index", on_index_part, err))
         return false;
     g_hash_table_foreach(survey->indexes, choose_key, NULL);

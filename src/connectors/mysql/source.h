@@ -11,8 +11,8 @@ bool my_list(Source *source, GPtrArray *tables, GPtrArray *views, Error **err);
 bool my_describe(Source *source, const GPtrArray *tables, GPtrArray *infos, Error **err);
 TableInfo *my_empty_info(const TableName *name);
 // `type` is as information_schema spells it, and `charset` may be NULL.
-void my_add_column(Schema *schema, const char *name, const char *type, const char *charset,
-                   bool nullable);
+Field *my_add_column(Schema *schema, const char *name, const char *type, const char *charset,
+                     bool nullable);
 
 // query.c
 TableInfo *my_describe_query(Source *source, const TableName *name, const char *query, Error **err);

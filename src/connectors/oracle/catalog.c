@@ -90,7 +90,8 @@ static void on_column(Survey *survey, char **row) {
     if (by_user)
         schema_add_field(survey->info->schema,
                          &(Field){(unsigned)json_array_size(columns), row[NAME],
-                                  ora_model_type(&type), nullable, type_text, NULL});
+                                  ora_model_type(&type), nullable, type_text,
+                                  .length = (uint32_t)MAX(type.length, 0)});
     survey->has_identity |= is(row[IDENTITY], "YES");
     survey->has_default_guard |= !by_user && kind == ORA_RAW && *row[STORED];
     json_t *column = json_pack("{so so sI}", "name", json_text(row[NAME]), "type",
@@ -108,6 +109,33 @@ static void on_key_part(Survey *survey, char **row) {
         json_object_set_new(survey->unique_keys, row[KEY], json_array());
     json_array_append_new(json_object_get(survey->unique_keys, row[KEY]), json_text(row[COLUMN]));
     survey->defers_key |= is(row[DEFERRABLE], "DEFERRABLE");
+}
+
+static int find_exactly(const Schema *schema, const char *name) {
+    int index = schema_find(schema, name);
+    return index >= 0 && is(schema->fields[index].name, name) ? index : -1;
+}
+
+// An index ends before its first part that is an expression or descends: a hidden column.
+static void on_index_part(Survey *survey, char **row) {
+    enum { COLUMN = 2, UNIQUENESS, PLACE };
+    Schema *schema = survey->info->schema;
+    uint64_t place = ora_number(row[PLACE]);
+    schema_add_index_part(schema, place, find_exactly(schema, row[COLUMN]));
+    if (is(row[UNIQUENESS], "UNIQUE"))
+        on_key_part(survey, row);
+}
+
+static void on_table_comment(Survey *survey, char **row) {
+    g_free(survey->info->schema->comment);
+    survey->info->schema->comment = comment_new(row[1]);
+}
+
+static void on_column_comment(Survey *survey, char **row) {
+    Schema *schema = survey->info->schema;
+    int field = find_exactly(schema, row[1]);
+    if (field >= 0 && !schema->fields[field].comment)
+        schema->fields[field].comment = comment_new(row[2]);
 }
 
 static void on_log_group(Survey *survey, char **row) {
@@ -146,13 +174,19 @@ static const struct {
      "AND c.CONSTRAINT_TYPE IN ('P', 'U') AND c.STATUS = 'ENABLED' AND c.VALIDATED = 'VALIDATED' "
      "ORDER BY c.CONSTRAINT_TYPE, c.CONSTRAINT_NAME, k.POSITION",
      on_key_part},
-    {"SELECT i.TABLE_NAME, 'I' || i.OWNER || '.' || i.INDEX_NAME, k.COLUMN_NAME, i.UNIQUENESS FROM "
+    {"SELECT i.TABLE_NAME, 'I' || i.OWNER || '.' || i.INDEX_NAME, k.COLUMN_NAME, i.UNIQUENESS, "
+     "k.COLUMN_POSITION FROM "
      "ALL_INDEXES i JOIN ALL_IND_COLUMNS k ON k.INDEX_OWNER = i.OWNER AND k.INDEX_NAME = "
      "i.INDEX_NAME",
      "i.TABLE_OWNER", "i.TABLE_NAME",
-     "AND i.UNIQUENESS = 'UNIQUE' AND i.STATUS <> 'UNUSABLE' ORDER BY i.INDEX_NAME, "
+     "AND i.INDEX_TYPE NOT LIKE '%DOMAIN' AND i.STATUS <> 'UNUSABLE' ORDER BY i.INDEX_NAME, "
+     "i.OWNER, "
      "k.COLUMN_POSITION",
-     on_key_part},
+     on_index_part},
+    {"SELECT TABLE_NAME, COMMENTS FROM ALL_TAB_COMMENTS", "OWNER", "TABLE_NAME",
+     "AND COMMENTS IS NOT NULL", on_table_comment},
+    {"SELECT TABLE_NAME, COLUMN_NAME, COMMENTS FROM ALL_COL_COMMENTS", "OWNER", "TABLE_NAME",
+     "AND COMMENTS IS NOT NULL", on_column_comment},
     {"SELECT TABLE_NAME, LOG_GROUP_TYPE FROM ALL_LOG_GROUPS", "OWNER", "TABLE_NAME", "",
      on_log_group},
     {"SELECT DISTINCT TABLE_NAME FROM ALL_TAB_PARTITIONS", "TABLE_OWNER", "TABLE_NAME",
@@ -187,11 +221,6 @@ static bool ask(OraConnection *connection, const char *owner, Survey *surveys, s
         }
     }
     return true;
-}
-
-static int find_exactly(const Schema *schema, const char *name) {
-    int index = schema_find(schema, name);
-    return index >= 0 && is(schema->fields[index].name, name) ? index : -1;
 }
 
 void ora_lower_names(Schema *schema) {

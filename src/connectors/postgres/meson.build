@@ -9,5 +9,6 @@ core_sources += files(
     'state.c',
     'tables.c',
     'texts.c',
+    'trimmings.c',
     'writer.c',
 )

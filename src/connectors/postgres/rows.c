@@ -6,20 +6,16 @@ static bool run_take(PgConnection *connection, char *sql, Error **err) {
     return pg_run(connection, err, "%s", statement);
 }
 
-// Index names are shared by a whole schema, and the table will be renamed.
 static bool add_key(PgConnection *connection, const PgLayout *layout, const char *key,
                     Error **err) {
-    g_autofree char *table = pg_sql(connection, "%t", layout->table);
-    g_autoptr(PGresult) name =
-        pg_query(connection, err, "SELECT 'tailrace_' || %q::regclass::oid || '_pkey'", table);
-    return name && pg_run(connection, err,
-                          PG_TABLE_LOCK "; ALTER TABLE %s ADD CONSTRAINT %n PRIMARY KEY (%s)",
-                          layout->table, table, PQgetvalue(name, 0, 0), key);
+    g_autofree char *stem = pg_index_stem(connection, layout->table, err);
+    return stem && pg_run(connection, err,
+                          PG_TABLE_LOCK "; ALTER TABLE %t ADD CONSTRAINT %spkey PRIMARY KEY (%s)",
+                          layout->table, layout->table, stem, key);
 }
 
 // A range that was read again after a crash has left its rows twice. The later copy stays.
-bool pg_seal(Target *target, const Destination *destination, Error **err) {
-    PgConnection *connection = (PgConnection *)target;
+static bool build_key(PgConnection *connection, const Destination *destination, Error **err) {
     g_auto(PgLayout) layout = {0};
     if (!destination->schema->key_count)
         return true;
@@ -37,6 +33,11 @@ bool pg_seal(Target *target, const Destination *destination, Error **err) {
                "(PARTITION BY %s ORDER BY ctid DESC) AS place FROM %t) AS copies WHERE place > 1)",
                layout.table, key, layout.table) &&
            add_key(connection, &layout, key, err);
+}
+
+bool pg_seal(Target *target, const Destination *destination, Error **err) {
+    PgConnection *connection = (PgConnection *)target;
+    return build_key(connection, destination, err) && pg_add_indexes(connection, destination, err);
 }
 
 // A zero date may have let NULL into a column of the table that the rows come from.

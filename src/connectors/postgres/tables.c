@@ -1,7 +1,6 @@
 // Creating, inspecting and swapping tables.
 #include "connectors/postgres/target.h"
 
-#define MAKER_PREFIX "Made by Tailrace job "
 // DDL that waits behind a long query would hold up every reader behind it.
 #define PATIENT "SET LOCAL lock_timeout = '2s'"
 
@@ -19,8 +18,9 @@
     "WHERE defaclobjtype = 'r' AND defaclrole = current_user::text::regrole AND defaclnamespace "  \
     "IN (0, c.relnamespace))"
 #define ADORNED                                                                                    \
-    "EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND NOT indisprimary) OR c.relchecks > "  \
-    "0 OR EXISTS (SELECT FROM pg_attrdef WHERE adrelid = c.oid)"
+    "EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = c.oid "   \
+    "AND NOT indisprimary AND i.relname !~ '^tailrace_[0-9]+_[0-9]+$') OR c.relchecks > 0 "        \
+    "OR EXISTS (SELECT FROM pg_attrdef WHERE adrelid = c.oid)"
 
 enum { NAME, ID, COMMENT, IS_PINNED, IS_ADORNED, HAS_ROWS };
 
@@ -56,11 +56,9 @@ static bool read_facts(PgConnection *connection, const char *const *names, size_
         int row = GPOINTER_TO_INT(g_hash_table_lookup(row_of, names[i])) - 1;
         if (row < 0)
             continue;
-        const char *comment = PQgetvalue(result, row, COMMENT);
+
         facts[i] = (TableFacts){g_strdup(PQgetvalue(result, row, ID)),
-                                g_str_has_prefix(comment, MAKER_PREFIX)
-                                    ? g_strdup(comment + strlen(MAKER_PREFIX))
-                                    : NULL,
+                                pg_maker_in_comment(PQgetvalue(result, row, COMMENT)),
                                 pg_flag(result, row, HAS_ROWS), pg_flag(result, row, IS_PINNED),
                                 pg_flag(result, row, IS_ADORNED)};
     }
@@ -109,18 +107,25 @@ static char *own_ddl(const PgConnection *connection, const Destination *destinat
                    schema->fields[schema->key[i]].name, i + 1 == schema->key_count ? ")" : "");
         g_string_append(sql, part);
     }
-    g_autofree char *mark = g_strconcat(MAKER_PREFIX, maker, NULL);
-    g_autofree char *comment =
-        pg_sql(connection, ";\nCOMMENT ON TABLE %t IS %q", destination->name, mark);
-    g_string_append_printf(sql, "\n)%s", maker ? comment : "");
+    g_autofree char *comments = pg_comments_sql(connection, destination, maker);
+    g_string_append_printf(sql, "\n)%s", comments);
     return g_string_free(sql, false);
 }
 
-char *pg_ddl(Target *target, const Destination *destination, const char *maker) {
+static char *table_ddl(const PgConnection *connection, const Destination *destination,
+                       const char *maker) {
     if (!destination->definition)
-        return own_ddl((PgConnection *)target, destination, maker);
-    g_autofree char *name = pg_sql((PgConnection *)target, "%t", destination->name);
+        return own_ddl(connection, destination, maker);
+    g_autofree char *name = pg_sql(connection, "%t", destination->name);
     return destination_definition(destination, name);
+}
+
+char *pg_ddl(Target *target, const Destination *destination, const char *maker) {
+    PgConnection *connection = (PgConnection *)target;
+    g_autofree char *table = table_ddl(connection, destination, maker);
+    g_autofree char *indexes =
+        destination->definition ? NULL : pg_indexes_sql(connection, destination, NULL);
+    return g_strconcat(table, indexes, NULL);
 }
 
 // Only the columns that get rows, with the model's types, so that what fits here fits there.
@@ -171,10 +176,11 @@ bool pg_create(Target *target, const Destination *destination, const char *model
         return false;
     if (staged && !pg_layout_load_whole(connection, model, destination->schema, &layout, err))
         return false;
-    g_autofree char *sql =
-        staged ? staging_ddl(connection, destination, &layout) : pg_ddl(target, destination, maker);
+    g_autofree char *sql = staged ? staging_ddl(connection, destination, &layout)
+                                  : table_ddl(connection, destination, maker);
+    bool complete = !destination->unsealed && !destination->definition;
     return pg_begin_on(connection, destination->name, err) && pg_run(connection, err, "%s", sql) &&
-           pg_end(target, err);
+           (!complete || pg_add_indexes(connection, destination, err)) && pg_end(target, err);
 }
 
 bool pg_columns(Target *target, const char *name, GPtrArray *names, Error **err) {

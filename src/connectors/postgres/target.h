@@ -39,6 +39,17 @@ bool pg_drop(Target *target, const char *name, Error **err);
 bool pg_rename(Target *target, const char *from, const char *to, Error **err);
 bool pg_exchange(Target *target, const char *name, const char *other, Error **err);
 
+// trimmings.c
+// In these two, each statement follows a semicolon. Without a `stem`, the server names the indexes.
+char *pg_comments_sql(const PgConnection *connection, const Destination *destination,
+                      const char *maker);
+char *pg_indexes_sql(const PgConnection *connection, const Destination *destination,
+                     const char *stem);
+char *pg_maker_in_comment(const char *comment);
+// How the names of the indexes that the job gives this table start.
+char *pg_index_stem(PgConnection *connection, const char *table, Error **err);
+bool pg_add_indexes(PgConnection *connection, const Destination *destination, Error **err);
+
 // rows.c
 bool pg_seal(Target *target, const Destination *destination, Error **err);
 bool pg_unpark(Target *target, const Destination *destination, const char *parked, Error **err);
