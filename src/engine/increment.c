@@ -135,6 +135,7 @@ static bool find_end(Source *source, const Schema *schema, size_t field, const c
     add_condition(filter, source, schema, field, COMPARE_ABOVE, after);
     g_autoptr(Schema) alone = schema_new_like(schema);
     schema_add_field(alone, &schema->fields[field]);
+    g_free(alone->filter);
     alone->filter = g_string_free(filter, false);
     g_autoptr(Batch) batch = batch_new(alone);
     if ((limit && !source->ops->find_end(source, limit, batch, err)) ||
@@ -149,7 +150,7 @@ static bool find_end(Source *source, const Schema *schema, size_t field, const c
 
 // Reading from the last run's value itself, not from above it, is what keeps ties.
 bool increment_choose(Source *source, Schema *schema, const TableOptions *options,
-                      const char *saved, Increment *increment, Error **err) {
+                      const char *saved, bool by_span, Increment *increment, Error **err) {
     size_t field = (size_t)cursor_field(schema, options);
     Type type = schema->fields[field].type;
     Span *span = &increment->span;
@@ -167,12 +168,25 @@ bool increment_choose(Source *source, Schema *schema, const TableOptions *option
     add_condition(sql, source, schema, field, COMPARE_AT_MOST,
                   options->limit ? increment->end : NULL);
     // A date that is none arrives as NULL, whatever the column allows.
-    bool may_be_null =
-        schema->fields[field].nullable || (schema->key_count == 0 && type_has_date(type));
+    bool may_be_null = schema->fields[field].nullable || (by_span && type_has_date(type));
     g_autofree char *missing =
-        may_be_null ? source->ops->condition(schema, field, COMPARE_NULL, NULL) : NULL;
+        may_be_null ? source->ops->condition(schema, field,
+                                             by_span ? COMPARE_ARRIVES_NULL : COMPARE_NULL, NULL)
+                    : NULL;
     if (sql->len)
         schema->filter =
             missing ? g_strdup_printf("(%s) OR %s", sql->str, missing) : g_strdup(sql->str);
     return true;
+}
+
+bool increment_narrow(Source *source, const Schema *schema, Span *span, Error **err) {
+    if (!find_end(source, schema, span->field, span->above, 1, &span->from, err))
+        return false;
+    span->only_nulls = !span->from;
+    return true;
+}
+
+char *increment_look_back(const Schema *schema, const TableOptions *options, const Span *span) {
+    return span->from ? look_back(schema->fields[span->field].type, span->from, options->lookback)
+                      : NULL;
 }

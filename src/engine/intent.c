@@ -9,6 +9,7 @@ typedef struct {
     const State *job;
     const TableState *state;
     const char *shadow;
+    bool defined_by_user;
     char *kept_id;
 } Act;
 
@@ -49,6 +50,8 @@ static bool swap(Act *act, Error **err) {
             return target->ops->rename(target, act->shadow, state->target, err);
         if (!table_is(&live, state->target_id))
             return FAIL(err, ERROR_SCHEMA, "someone else has replaced the target table");
+        if (live.adorned && !act->defined_by_user)
+            return FAIL(err, ERROR_SCHEMA, "the target table has gained an index or a constraint");
         if (!target->ops->exchange(target, state->target, act->shadow, err))
             return false;
     }
@@ -141,7 +144,8 @@ bool intent_carry_out(Links *links, Table *table, Error **err) {
                                                            [INTENT_DISCARD] = discard,
                                                            [INTENT_POUR] = pour};
     g_autofree char *shadow = state_shadow_name(links->run->state, table->state->target);
-    Act act = {links_target(links, err), links->run->state, table->state, shadow, NULL};
+    Act act = {links_target(links, err), links->run->state, table->state, shadow,
+               table->entry->options.create != NULL};
     bool done = act.target && acts[table->state->intent](&act, err) &&
                 drop_parking(act.target, act.job, act.state, err);
     if (done)

@@ -111,25 +111,54 @@ static bool choose_generation(Rebuild *rebuild, Target *target, Error **err) {
     return HINT(err, "Empty it, or let the job create it");
 }
 
+// The user's rows could not be told from the job's once they shared a span.
+static bool check_span_is_free(const Rebuild *rebuild, Target *target, Error **err) {
+    const Schema *schema = rebuild->verdict.schema;
+    Span span = rebuild->increment.span;
+    g_autofree char *from = increment_look_back(schema, &rebuild->table->entry->options, &span);
+    span.from = from;
+    bool found = false;
+    if (!target->ops->has_span(target, rebuild->table->state->target,
+                               &(Pouring){POUR_OVER_SPAN, schema, &span}, &found, err) ||
+        !found)
+        return !*err;
+    error_set(err, ERROR_CONFIG,
+              "the target table holds rows whose %s is NULL or among those to be copied, and the "
+              "job would delete them to avoid doubles",
+              schema->fields[span.field].name);
+    return HINT(err,
+                "Set `start_after` to the table's highest value, or use `upsert` with a `key`");
+}
+
+static PourKind choose_pour_kind(const Rebuild *rebuild) {
+    const TableOptions *options = &rebuild->table->entry->options;
+    Strategy strategy = table_strategy(options);
+    if (rebuild->links->run->options->follow || !strategy_accumulates(strategy))
+        return POUR_OVER_ALL;
+    if (strategy == STRATEGY_UPSERT && rebuild->verdict.schema->key_count)
+        return POUR_BY_KEY;
+    return table_is_incremental(options) ? POUR_OVER_SPAN : POUR_BESIDE;
+}
+
 // The last run's cursor counts only while its rows are there, and are going to stay.
-static bool choose_rows(Rebuild *rebuild, Error **err) {
+static bool choose_rows(Rebuild *rebuild, Target *target, Error **err) {
     const TableState *state = rebuild->table->state;
     const TableOptions *options = &rebuild->table->entry->options;
     Schema *schema = rebuild->verdict.schema;
-    Strategy strategy = table_strategy(options);
-    bool goes_on = strategy_accumulates(strategy) && table_is(&rebuild->live, state->target_id) &&
-                   rebuild->live.has_rows;
-    const char *saved = goes_on && table_is_incremental(options) ? state->cursor : NULL;
-    if (rebuild->links->run->options->follow || !strategy_accumulates(strategy))
-        rebuild->pour_kind = POUR_OVER_ALL;
-    else if (strategy == STRATEGY_APPEND)
-        rebuild->pour_kind = saved ? POUR_OVER_SPAN : POUR_BESIDE;
-    else
-        rebuild->pour_kind = schema->key_count ? POUR_BY_KEY : POUR_OVER_SPAN;
+    Source *source = rebuild->links->source;
+    rebuild->pour_kind = choose_pour_kind(rebuild);
     if (rebuild->links->run->options->follow || !table_is_incremental(options))
         return true;
-    return increment_choose(rebuild->links->source, schema, options, saved, &rebuild->increment,
-                            err);
+    bool goes_on = rebuild->pour_kind != POUR_OVER_ALL &&
+                   table_is(&rebuild->live, state->target_id) && rebuild->live.has_rows;
+    const char *saved = goes_on ? state->cursor : NULL;
+    bool by_span = rebuild->pour_kind == POUR_OVER_SPAN;
+    if (!increment_choose(source, schema, options, saved, by_span, &rebuild->increment, err))
+        return false;
+    if (saved || !by_span || !rebuild->live.has_rows)
+        return true;
+    return increment_narrow(source, schema, &rebuild->increment.span, err) &&
+           (!rebuild->verdict.borrowed || check_span_is_free(rebuild, target, err));
 }
 
 // Where the live table stays, a copy of it is what gets kept.
@@ -225,6 +254,8 @@ static bool record_tables(Rebuild *rebuild, Error **err) {
     state->unsealed = is_unsealed(rebuild);
     state->pours = rebuild->verdict.pours;
     state->pour_kind = rebuild->pour_kind;
+    g_free(state->manner);
+    state->manner = vet_manner(&rebuild->table->entry->options);
     increment_clear(&state->increment);
     state->increment = rebuild->increment;
     rebuild->increment = (Increment){0};
@@ -295,9 +326,12 @@ bool rebuild_begin(Links *links, Table *table, unsigned epoch, BeginKind kind, E
     rebuild.in_shadow = needs_shadow(&rebuild);
     if (run->options->schema_only)
         return rebuild.live.id || create(&rebuild, target, err);
-    if (!choose_generation(&rebuild, target, err) || !choose_rows(&rebuild, err) ||
+    // The check may rename the fields, so it comes as soon as the user's DDL has a table.
+    bool exists = rebuild.verdict.pours;
+    if ((exists && !check_created(&rebuild, target, err)) ||
+        !choose_generation(&rebuild, target, err) || !choose_rows(&rebuild, target, err) ||
         !create(&rebuild, target, err) || !prepare_keeping(&rebuild, target, err) ||
-        !record_tables(&rebuild, err) || !check_created(&rebuild, target, err) ||
+        !record_tables(&rebuild, err) || (!exists && !check_created(&rebuild, target, err)) ||
         !create_parking(&rebuild, target, err))
         return false;
     install(&rebuild, epoch);

@@ -135,8 +135,7 @@ static void notify_table(Follower *follower, Table *table, const Notice *notice)
     }
 }
 
-// Steps are taken after all of a round's rows, so the round ends here.
-static bool release_notice(Follower *follower, const Notice *notice, Error **err) {
+static void release_notice(Follower *follower, const Notice *notice) {
     const Run *run = follower->links.run;
     const GPtrArray *tables = run->tables; // only this thread adds to them
     Table *named = !notice->table.name ? NULL
@@ -150,10 +149,15 @@ static bool release_notice(Follower *follower, const Notice *notice, Error **err
         if (!notice->table.space || strcmp(notice->table.space, table->state->source.space) == 0)
             notify_table(follower, table, notice);
     }
+}
+
+// Steps are taken after all of a round's rows, so the round ends here.
+static bool end_round_for_steps(Follower *follower, Error **err) {
     return follower->round->steps->len == 0 || follower_hand_over(follower, err);
 }
 
 static bool release(Follower *follower, Transaction *transaction, Error **err) {
+    bool put_off = false;
     for (uint64_t offset = 0; offset < spool_size(transaction->spool);) {
         Entry entry;
         Bytes bytes;
@@ -164,11 +168,16 @@ static bool release(Follower *follower, Transaction *transaction, Error **err) {
         if (entry.table && !release_rows(follower, entry.table, bytes, err))
             return false;
         follower->ordinal = entry.ordinal;
-        Notice notice = entry.table ? (Notice){0} : read_notice(bytes);
-        if (!entry.table && !release_notice(follower, &notice, err))
+        if (entry.table)
+            continue;
+        Notice notice = read_notice(bytes);
+        release_notice(follower, &notice);
+        // A changed table takes no more rows, so a row target can have the transaction whole.
+        put_off = follower->links.run->takes_rows && notice.kind != NOTICE_TRUNCATED;
+        if (!put_off && !end_round_for_steps(follower, err))
             return false;
     }
-    return true;
+    return !put_off || end_round_for_steps(follower, err);
 }
 
 // Its changes were logged before the point where the reading began.
@@ -178,7 +187,8 @@ static bool release_unknown(Follower *follower, Error **err) {
     follower->ordinal = 1;
     Notice notice = {
         NOTICE_CHANGED, {0}, "a transaction that was prepared before the job began has committed"};
-    return release_notice(follower, &notice, err);
+    release_notice(follower, &notice);
+    return end_round_for_steps(follower, err);
 }
 
 static bool commit(LogSink *sink, const char *id, int64_t unix_seconds, Error **err) {

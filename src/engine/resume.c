@@ -15,8 +15,11 @@ static bool copy_goes_on(const State *state, const PlannedTable *planned, const 
         table->copied_in < state->unfinished_copy || !table->schema || !planned->verdict.schema ||
         !schema_equal(table->schema, planned->verdict.schema))
         return false;
-    return table->phase == PHASE_COPIED || table->phase == PHASE_DRAINING ||
-           (table->phase == PHASE_LOADING && table->resumable);
+    g_autofree char *manner = vet_manner(&planned->entry->options);
+    bool unfinished =
+        table->phase == PHASE_DRAINING || (table->phase == PHASE_LOADING && table->resumable);
+    return table->phase == PHASE_COPIED ||
+           (unfinished && (table->intent || g_strcmp0(table->manner, manner) == 0));
 }
 
 bool copy_is_resumed(const State *state) {
@@ -62,6 +65,8 @@ static bool resume_tables(Links *links, const Plan *plan, const char *lost_log, 
                                   : NULL);
         else if (lost_log)
             make_stale(table, lost_log);
+        else if (links->run->takes_rows && table->phase == PHASE_LOADING && !table->resumable)
+            make_stale(table, "its copy was interrupted, and its table takes no row twice");
         else if (plan->kinship == KIN_SUCCESSOR && !survives_failover(links, table, &survives, err))
             return false;
         if (!survives)

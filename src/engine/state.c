@@ -60,6 +60,8 @@ static const Saved table_fields[] = {
     {"span_field", SAVED_32, AT(increment.span.field)},
     {"span_above", SAVED_TEXT, AT(increment.span.above)},
     {"span_from", SAVED_TEXT, AT(increment.span.from)},
+    {"span_only_nulls", SAVED_FLAG, AT(increment.span.only_nulls)},
+    {"manner", SAVED_TEXT, AT(manner)},
     {"next_cursor", SAVED_TEXT, AT(increment.end)},
     {"copied_in", SAVED_32, AT(copied_in)},
     {"rows_expected", SAVED_64, AT(rows_expected)},

@@ -84,6 +84,7 @@ typedef struct {
     bool unsealed;   // as in Destination
     bool pours;      // else it is published by a swap
     uint32_t pour_kind;
+    char *manner; // see vet_manner
     Increment increment;
     Intent intent;
     uint32_t copied_in; // the run that began it

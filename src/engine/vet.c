@@ -309,3 +309,9 @@ char *vet_options_digest(const TableOptions *options) {
     }
     return text->len ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1) : NULL;
 }
+
+char *vet_manner(const TableOptions *options) {
+    return g_strdup_printf("%d %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s",
+                           table_strategy(options), table_keep(options), options->limit,
+                           options->lookback ? options->lookback : "");
+}

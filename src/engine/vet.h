@@ -38,3 +38,5 @@ bool vet_created(Target *target, const char *name, Schema *schema, bool follows,
                  Error **err);
 // Changes when the job's options would shape the table differently.
 char *vet_options_digest(const TableOptions *options);
+// The other options that a load is begun under, and that it cannot be resumed without.
+char *vet_manner(const TableOptions *options);

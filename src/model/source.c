@@ -1,6 +1,6 @@
 #include "model/source.h"
 
-const char *const comparison_signs[] = {">", ">=", "<=", "IS NULL", "IS NOT NULL"};
+const char *const comparison_signs[] = {">", ">=", "<=", "IS NULL", "IS NULL", "IS NOT NULL"};
 
 TableInfo *table_info_new(const TableName *name, json_t *native) {
     TableInfo *info = g_new0(TableInfo, 1);

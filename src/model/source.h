@@ -77,6 +77,7 @@ typedef enum {
     COMPARE_AT_LEAST,
     COMPARE_AT_MOST,
     COMPARE_NULL,
+    COMPARE_ARRIVES_NULL, // as a zero date does too
     COMPARE_NOT_NULL
 } Comparison;
 
@@ -151,7 +152,7 @@ struct SourceOps {
     // Appends the rows that now hold the keys of `keys`' rows, and perhaps others.
     bool (*fetch)(Source *source, const Batch *keys, Batch *found, Error **err);
 
-    // SQL that compares a number or a time with a value, which is NULL for the last two
+    // SQL that compares a number or a time with a value, which is NULL for the last three
     // comparisons. The value is as value_put_text spells it, so it needs no escaping.
     char *(*condition)(const Schema *schema, size_t field, Comparison comparison,
                        const char *value);

@@ -71,6 +71,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TableFacts, table_facts_clear)
 typedef struct {
     uint32_t field;
     char *above, *from;
+    bool only_nulls;
 } Span;
 
 // Which of a table's rows give way to new ones. These numbers are saved.
@@ -145,6 +146,9 @@ struct TargetOps {
     // interruption it can be called again: it then adds no row twice, or fails.
     bool (*pour)(Target *target, const char *name, const char *from, const Pouring *pouring,
                  Error **err);
+    // Whether any of the table's rows is in the span.
+    bool (*has_span)(Target *target, const char *name, const Pouring *pouring, bool *found,
+                     Error **err);
     // Deletes, with tombstones of this version, the rows of any lower one.
     bool (*sweep)(Target *target, const char *name, uint64_t version, Error **err);
 

@@ -71,6 +71,41 @@ def test_append_leaves_the_users_rows_and_doubles_none(route):
     assert ids(route) == [7, 5000, 6000]
 
 
+@pytest.mark.parametrize("own", ["NULL", "4500", "9000"])
+def test_a_users_rows_in_the_span_are_not_deleted(route, own):
+    route.source.run("CREATE TABLE t (id INT); INSERT INTO t VALUES (5000), (6000)")
+    route.target.run(
+        f"CREATE TABLE t (id Nullable(Int32)) ENGINE = MergeTree ORDER BY () AS SELECT {own}"
+    )
+    before = ids(route)
+    assert "start_after" in route.copy("--cursor", "id", "--strategy", "upsert", code=1).stderr
+    assert ids(route) == before
+
+
+@pytest.mark.parametrize("strategy", ["upsert", "append"])
+def test_a_forgotten_cursor_neither_doubles_rows_nor_loses_older_ones(route, strategy):
+    flags = "--cursor", "c", "--strategy", strategy
+    route.source.run("CREATE TABLE t (id INT, c INT); INSERT INTO t VALUES (1, 10), (3, NULL)")
+    route.copy(*flags)
+    route.source.run("DELETE FROM t WHERE id = 1")
+    for expected in ([1, 3], [1, 2, 3], [1, 2, 2, 3]):
+        route.run("reset")
+        route.copy(*flags)
+        assert ids(route) == expected
+        route.source.run("INSERT INTO t VALUES (2, 20)")
+
+
+def test_append_with_a_key_keeps_rows_whose_cursor_is_a_zero_date(route):
+    route.source.run(
+        """SET sql_mode = ''; CREATE TABLE t (id INT PRIMARY KEY, c DATE NOT NULL);
+           INSERT INTO t VALUES (1, '0000-00-00'), (2, '2024-01-01')"""
+    )
+    route.target.run("CREATE TABLE t (id Int32, c Nullable(Date)) ENGINE = MergeTree ORDER BY id")
+    for _ in range(2):
+        route.copy("--cursor", "c", "--strategy", "append")
+        assert ids(route) == [1, 2]
+
+
 @pytest.mark.parametrize("upset", ["reset", "drop", "empty", "other cursor"])
 def test_a_cursor_is_forgotten_with_what_it_stood_for(route, upset):
     route.source.run("CREATE TABLE t (id INT, n INT); INSERT INTO t VALUES (1, 9000), (5000, 1)")

@@ -231,3 +231,46 @@ def test_a_list_of_targets_may_mix_kinds(route, table, shared_clickhouse, stack)
     change(route)
     route.copy("--strategy", "replace")
     assert route.rows() == warehouse.rows("SELECT id, v FROM t FINAL ORDER BY id") == AFTER
+
+
+def test_a_users_rows_in_a_cursors_span_are_not_deleted(route):
+    route.source.run("CREATE TABLE t (id INT); INSERT INTO t VALUES (1), (2), (3)")
+    route.target.run("CREATE TABLE t (id integer); INSERT INTO t VALUES (1), (2)")
+    flags = "--cursor", "id", "--strategy", "upsert"
+    assert "start_after" in route.copy(*flags, code=1).stderr
+    for _ in range(2):
+        route.copy(*flags, "--start-after", 2)
+    route.assert_equal()
+
+
+def test_replace_spares_a_table_that_inherits(route, table):
+    route.copy()
+    route.target.run("CREATE TABLE archive () INHERITS (t); INSERT INTO archive VALUES (9, 'old')")
+    change(route)
+    route.copy("--keep", 0)
+    assert route.rows() == [*AFTER, (9, "old")]
+
+
+def test_a_query_matches_by_position_on_later_runs_too(route, table):
+    create = "CREATE TABLE {table} (number integer, label text)"
+    entry = {"name": "t", "query": "SELECT id, v FROM t", "create": create, "strategy": "truncate"}
+    route.options = {"tables": [entry]}
+    route.copy()
+    change(route)
+    route.copy()
+    assert route.rows("number, label") == AFTER
+
+
+def test_an_interrupted_copy_does_not_outlive_its_strategy(route):
+    route.create_padded_table(8000)
+    flags = "--chunk-rows", 500
+    route.copy()
+    route.source.run("DELETE FROM t WHERE id = 1")
+    line = route.relay_source(bytes_per_second=300_000)
+    with route.start("copy", *flags, "--strategy", "truncate") as doomed:
+        route.wait(
+            doomed, "ranges to be saved", lambda: 0 < route.states("rows_copied")["t"] < 7999
+        )
+    line.reply_bytes_per_second = None
+    route.copy(*flags, "--strategy", "upsert")
+    assert route.target.value("SELECT count(*) FROM t") == 8000

@@ -131,3 +131,26 @@ def test_json_and_arrays_with_what_postgresql_cannot_hold_are_unfit(clickhouse_t
     reasons = by_table(route.copy("--json", code=1), "reason")
     assert all("misfit" in reasons[table] for table in cases), reasons
     assert by_table(route.copy("--json", "--unfit", "clamp"), "unfit") == dict.fromkeys(cases, 1)
+
+
+@pytest.mark.parametrize(
+    ("source_type", "value", "column"),
+    [
+        ("Array(String)", "['too long']", "varchar(5)[]"),
+        ("String", "'too long'", "outer_code"),
+        ("Array(Decimal(9, 3))", "[1.234]", "numeric(9, 2)[]"),
+        ("Array(DateTime64(3))", "['2024-01-01 00:00:00.5']", "timestamptz(0)[]"),
+    ],
+)
+def test_no_array_or_domain_cuts_a_value_silently(
+    clickhouse_to_postgres, source_type, value, column
+):
+    route = clickhouse_to_postgres
+    route.source.run(f"CREATE TABLE t (v {source_type}) ENGINE = Memory")
+    route.source.run(f"INSERT INTO t VALUES ({value})")
+    route.target.run(
+        f"""CREATE DOMAIN code AS varchar(5); CREATE DOMAIN outer_code AS code;
+            CREATE TABLE t (v {column})"""
+    )
+    route.copy(code=1 if "long" in value else 2)
+    assert route.target.rows("SELECT FROM t") == []

@@ -35,6 +35,7 @@ const TargetOps ch_target_ops = {
     .truncate = ch_truncate,
     .merge = ch_merge,
     .pour = ch_pour,
+    .has_span = ch_has_span,
     .sweep = ch_sweep,
     .writer_open = ch_writer_open,
     .write = ch_write,

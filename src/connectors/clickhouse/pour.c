@@ -72,19 +72,40 @@ static void put_span(Buffer *sql, const ChSession *session, const ChLayout *layo
     const ChColumn *column = ch_layout_field(layout, span->field);
     Type type = pouring->schema->fields[span->field].type;
     ch_put_name(sql, column->name);
-    buffer_put_text(sql, " IS NULL OR 1");
+    buffer_put_text(sql, span->only_nulls ? " IS NULL OR 0" : " IS NULL OR 1");
     put_bound(sql, session, column, type, ">", span->above);
     put_bound(sql, session, column, type, ">=", span->from);
 }
 
+static bool has_rows_where(ChSession *session, const char *name, const char *condition, bool *found,
+                           Error **err) {
+    g_auto(ChRows) rows = {0};
+    bool asked = ch_run_take(
+        session,
+        ch_sql(session, "SELECT '' FROM %t WHERE %s LIMIT 1 " CH_UNHURRIED, name, condition), name,
+        &rows, err);
+    *found = rows.count > 0;
+    return asked;
+}
+
+// Where rows give way by their key, the span does not count.
+bool ch_has_span(Target *target, const char *name, const Pouring *pouring, bool *found,
+                 Error **err) {
+    ChSession *session = (ChSession *)target;
+    g_auto(ChLayout) layout = {0};
+    g_auto(Buffer) condition = {0};
+    if (!ch_layout_load(session, name, pouring->schema, &layout, err) ||
+        !ch_layout_check_fields(&layout, pouring->schema, err))
+        return false;
+    put_span(&condition, session, &layout, pouring);
+    return layout.replacing || has_rows_where(session, name, buffer_string(&condition), found, err);
+}
+
 // Looking first spares a mutation, which touches every part, when no row is in the way.
 static bool delete_where(ChSession *session, const char *name, const char *condition, Error **err) {
-    g_auto(ChRows) rows = {0};
-    return ch_run_take(
-               session,
-               ch_sql(session, "SELECT '' FROM %t WHERE %s LIMIT 1 " CH_UNHURRIED, name, condition),
-               name, &rows, err) &&
-           (rows.count == 0 ||
+    bool found;
+    return has_rows_where(session, name, condition, &found, err) &&
+           (!found ||
             ch_run_take(session,
                         ch_sql(session,
                                "DELETE FROM %t WHERE %s " CH_UNHURRIED ", mutations_sync = 2", name,
@@ -170,6 +191,11 @@ bool ch_pour(Target *target, const char *name, const char *from, const Pouring *
         !widen_alike(session, name, &layout, from, err) ||
         !make_way(session, name, from, &layout, pouring, err))
         return false;
-    return (pouring->kind == POUR_BESIDE && !layout.replacing ? append : insert_all)(
-        session, name, from, &layout, err);
+    if (pouring->kind == POUR_BESIDE && !layout.replacing)
+        return append(session, name, from, &layout, err);
+    return insert_all(session, name, from, &layout, err) ||
+           HINT(err,
+                "The table lacks the rows that were being replaced until a run succeeds. They are "
+                "in %s",
+                from);
 }

@@ -19,6 +19,8 @@ bool ch_state_save(Target *target, const char *job, uint32_t run, uint32_t seque
                    GHashTable *items, Error **err);
 
 // pour.c
+bool ch_has_span(Target *target, const char *name, const Pouring *pouring, bool *found,
+                 Error **err);
 bool ch_pour(Target *target, const char *name, const char *from, const Pouring *pouring,
              Error **err);
 

@@ -53,8 +53,7 @@ TableInfo *my_describe_query(Source *source, const TableName *name, const char *
     return result ? g_steal_pointer(&info) : NULL;
 }
 
-// A date with a zero month or day arrives as NULL, so here it counts as one. That spares no index,
-// and only a table without a key needs it among its NULLs.
+// A date with a zero month or day arrives as NULL, so here it counts as one. No index serves that.
 char *my_condition(const Schema *schema, size_t field, Comparison comparison, const char *value) {
     g_autoptr(MyTable) table = my_table_new(schema);
     g_auto(Buffer) column = {0};
@@ -63,7 +62,7 @@ char *my_condition(const Schema *schema, size_t field, Comparison comparison, co
     bool dated = type_has_date(schema->fields[field].type);
     if (value)
         return g_strdup_printf(dated ? "%s %s '%s'" : "%s %s %s", name, sign, value);
-    if (dated && (comparison == COMPARE_NOT_NULL || schema->key_count == 0))
+    if (dated && comparison != COMPARE_NULL)
         return g_strdup_printf("NULLIF(MONTH(%s) * DAYOFMONTH(%s), 0) %s", name, name, sign);
     return g_strdup_printf("%s %s", name, sign);
 }

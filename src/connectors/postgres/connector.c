@@ -31,6 +31,7 @@ const TargetOps pg_target_ops = {
     .exchange = pg_exchange,
     .truncate = pg_truncate,
     .pour = pg_pour,
+    .has_span = pg_has_span,
     .begin = pg_begin,
     .end = pg_end,
     .seal = pg_seal,

@@ -163,6 +163,20 @@ static void read_modifier(PgConverter *converter, ModifierKind kind, int modifie
     }
 }
 
+// The server parses an array, and would round its elements to the column's scale.
+static bool keeps_fractions(Type element, PgType to) {
+    for (size_t i = 0; to.modifier >= 0 && i < G_N_ELEMENTS(forms); i++) {
+        if (forms[i].array_oid != to.oid || forms[i].modifier < HAS_PRECISION)
+            continue;
+        PgConverter limits = {0};
+        read_modifier(&limits, forms[i].modifier, to.modifier);
+        int needed =
+            forms[i].modifier == HAS_SCALE ? MIN(element.scale, FINEST_SCALE) : element.scale;
+        return element.width && element.kind != TYPE_FLOAT && needed <= limits.scale;
+    }
+    return true;
+}
+
 bool pg_converter_init(PgConverter *converter, const Field *field, PgType to) {
     *converter =
         (PgConverter){field->type,
@@ -189,7 +203,7 @@ bool pg_converter_init(PgConverter *converter, const Field *field, PgType to) {
         return converter->scale <= MAX(converter->precision, FINEST_SCALE) &&
                (converter->convert != to_boolean || field->type.width <= sizeof(int64_t));
     }
-    return !listed;
+    return !listed && keeps_fractions(field->element, to);
 }
 
 void pg_converter_clear(PgConverter *converter) {

@@ -1,19 +1,22 @@
 #include "connectors/postgres/layout.h"
 
+// `d` follows each column's domains down to its base type `b`.
 #define COLUMNS_QUERY                                                                              \
-    "SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.oid, CASE t.typtype WHEN 'd' THEN " \
-    "t.typtypmod ELSE a.atttypmod END, b.typcategory = 'A', "                                      \
-    "NOT (a.attnotnull OR t.typnotnull), a.attgenerated <> '', a.attnotnull AND NOT a.atthasdef "  \
-    "AND a.attidentity = '', "                                                                     \
+    "SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.oid, d.modifier, "                  \
+    "b.typcategory = 'A', NOT d.required, a.attgenerated <> '', "                                  \
+    "a.attnotnull AND NOT a.atthasdef AND a.attidentity = '', "                                    \
     "b.typname = 'citext' OR EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation AND NOT " \
     "collisdeterministic), "                                                                       \
-    "EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = a.attrelid), EXISTS "    \
-    "(SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = a.attrelid), "                 \
+    "EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conrelid = a.attrelid), "           \
+    "EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND confrelid = a.attrelid), "          \
     "(SELECT string_agg(indexrelid || '/' || indnkeyatts, ' ') FROM pg_index WHERE indrelid = "    \
     "a.attrelid AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL AND a.attnum " \
-    "= ANY ((indkey::int2[])[0:indnkeyatts - 1])) "                                                \
-    "FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid JOIN pg_type b ON b.oid = CASE "     \
-    "t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END "                                        \
+    "= ANY ((indkey::int2[])[0:indnkeyatts - 1])), "                                               \
+    "format_type(b.oid, -1), (SELECT relkind = 'p' FROM pg_class WHERE oid = a.attrelid) "         \
+    "FROM pg_attribute a, LATERAL (WITH RECURSIVE d (type, modifier, required) AS ("               \
+    "SELECT a.atttypid, a.atttypmod, a.attnotnull UNION ALL "                                      \
+    "SELECT typbasetype, typtypmod, required OR typnotnull FROM d JOIN pg_type ON oid = type "     \
+    "AND typtype = 'd') TABLE d) d JOIN pg_type b ON b.oid = d.type AND b.typtype <> 'd' "         \
     "WHERE a.attrelid = %q::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum"
 
 enum {
@@ -28,7 +31,9 @@ enum {
     FOLDS,
     REFERS,
     REFERENCED,
-    UNIQUE_INDEXES
+    UNIQUE_INDEXES,
+    BARE_TYPE,
+    PARTITIONED
 };
 
 static long number_at(const PGresult *result, int row, int column) {
@@ -76,6 +81,7 @@ bool pg_layout_load(PgConnection *connection, const char *table, const Schema *s
         layout->columns[i] =
             (PgColumn){g_strdup(PQgetvalue(result, i, NAME)),
                        g_strdup(PQgetvalue(result, i, SPELLING)),
+                       g_strdup(PQgetvalue(result, i, BARE_TYPE)),
                        {(unsigned)number_at(result, i, OID), (int)number_at(result, i, MODIFIER),
                         pg_flag(result, i, IS_ARRAY)},
                        pg_flag(result, i, NULLABLE),
@@ -88,6 +94,7 @@ bool pg_layout_load(PgConnection *connection, const char *table, const Schema *s
         if (schema)
             assign_field(layout, &layout->columns[i]);
     }
+    layout->only = count && pg_flag(result, 0, PARTITIONED) ? "" : "ONLY ";
     layout->has_key_index = schema && has_key_index(layout, result);
     return true;
 }
@@ -118,6 +125,7 @@ void pg_layout_clear(PgLayout *layout) {
     for (size_t i = 0; i < layout->count; i++) {
         g_free(layout->columns[i].name);
         g_free(layout->columns[i].type_text);
+        g_free(layout->columns[i].bare_type);
     }
     g_free(layout->table);
     g_free(layout->columns);
@@ -172,8 +180,8 @@ char *pg_upsert_sql(const PgConnection *connection, const PgLayout *layout, cons
 
 char *pg_delete_sql(const PgConnection *connection, const PgLayout *layout, const char *rows) {
     g_autofree char *same = pg_for_fields(layout, KEY_FIELDS, "held.? = given.?", " AND ");
-    return pg_sql(connection, "DELETE FROM %t AS held USING %s AS given WHERE %s", layout->table,
-                  rows, same);
+    return pg_sql(connection, "DELETE FROM %s%t AS held USING %s AS given WHERE %s", layout->only,
+                  layout->table, rows, same);
 }
 
 // The sort has every delete done before the first insert.

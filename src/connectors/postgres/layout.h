@@ -10,6 +10,7 @@
 
 typedef struct {
     char *name, *type_text;
+    char *bare_type; // without domains or a length, to which a cast would cut values silently
     PgType type;
     bool nullable;
     bool generated;
@@ -26,6 +27,7 @@ typedef struct {
     PgColumn **of_field; // each NULL where the table has no such column
     bool has_key_index;  // a unique one on just the schema's key
     bool has_foreign_keys, is_referenced;
+    const char *only; // "ONLY ", which spares the tables that inherit; "" for a partitioned one
 } PgLayout;
 
 // ERROR_SCHEMA when there is no such table.

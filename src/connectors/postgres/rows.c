@@ -100,7 +100,7 @@ bool pg_truncate(Target *target, const char *name, Error **err) {
            pg_layout_load(connection, name, NULL, &layout, err) &&
            prepare_deletes(connection, &layout, err) &&
            pg_suspend_foreign_keys(connection, &layout, err) &&
-           pg_run(connection, err, "DELETE FROM %t", name) && pg_end(target, err);
+           pg_run(connection, err, "DELETE FROM %s%t", layout.only, name) && pg_end(target, err);
 }
 
 static char *span_condition(const PgLayout *layout, const Span *span) {
@@ -111,7 +111,23 @@ static char *span_condition(const PgLayout *layout, const Span *span) {
         span->above ? pg_sql(NULL, " AND %n > %q::%s", name, span->above, cast) : g_strdup("");
     g_autofree char *from =
         span->from ? pg_sql(NULL, " AND %n >= %q::%s", name, span->from, cast) : g_strdup("");
-    return pg_sql(NULL, "%n IS NULL OR true%s%s", name, above, from);
+    return pg_sql(NULL, "%n IS NULL OR %s%s%s", name, span->only_nulls ? "false" : "true", above,
+                  from);
+}
+
+// Where rows give way by their key, the span does not count.
+bool pg_has_span(Target *target, const char *name, const Pouring *pouring, bool *found,
+                 Error **err) {
+    PgConnection *connection = (PgConnection *)target;
+    g_auto(PgLayout) layout = {0};
+    if (!pg_layout_load_whole(connection, name, pouring->schema, &layout, err) ||
+        layout.has_key_index)
+        return !*err;
+    g_autofree char *condition = span_condition(&layout, pouring->span);
+    g_autoptr(PGresult) rows = pg_query(connection, err, "SELECT FROM %s%t WHERE %s LIMIT 1",
+                                        layout.only, name, condition);
+    *found = rows && PQntuples(rows);
+    return rows != NULL;
 }
 
 static bool make_way(PgConnection *connection, const PgLayout *layout, const char *rows,
@@ -122,7 +138,8 @@ static bool make_way(PgConnection *connection, const PgLayout *layout, const cha
         return run_take(connection, pg_delete_sql(connection, layout, rows), err);
     g_autofree char *condition =
         pouring->kind == POUR_OVER_SPAN ? span_condition(layout, pouring->span) : g_strdup("true");
-    return pg_run(connection, err, "DELETE FROM %t WHERE %s", layout->table, condition);
+    return pg_run(connection, err, "DELETE FROM %s%t WHERE %s", layout->only, layout->table,
+                  condition);
 }
 
 // An append empties the other table as it commits, so doing it again adds nothing.

@@ -54,6 +54,8 @@ bool pg_add_indexes(PgConnection *connection, const Destination *destination, Er
 bool pg_seal(Target *target, const Destination *destination, Error **err);
 bool pg_unpark(Target *target, const Destination *destination, const char *parked, Error **err);
 bool pg_truncate(Target *target, const char *name, Error **err);
+bool pg_has_span(Target *target, const char *name, const Pouring *pouring, bool *found,
+                 Error **err);
 bool pg_pour(Target *target, const char *name, const char *from, const Pouring *pouring,
              Error **err);
 

@@ -259,7 +259,7 @@ static EncodeResult send_arrays(PgWriter *writer, Statement *statement, unsigned
                 return result;
         }
         end_array(&arrays, &writer->out, converter->array_oid, column->name,
-                  converter->needs_cast ? column->type_text : NULL);
+                  converter->needs_cast ? column->bare_type : NULL);
     }
     if (!arrays.rows)
         return ENCODE_DONE;
