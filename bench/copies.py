@@ -35,6 +35,24 @@ def large_table(trials: Trials) -> Samples:
     )
 
 
+def into_mysql(trials: Trials) -> Samples:
+    """Between two databases of one server."""
+    source = trials.rig.source()
+    source.run("SET GLOBAL local_infile = ON")
+    wanted = orders.Fingerprint(source)
+
+    def run(tool: str, _number: int) -> Sample:
+        target = trials.rig.source("copied").recreate()
+        command = tools.tailrace("copy", source, target)
+        if tool == "apitap":
+            command = tools.apitap(source, target, table="orders")
+        return trials.time(
+            command, target, lambda: wanted.mismatch_with(orders.Fingerprint(target))
+        )
+
+    return trials.interleave(trials.entrants("tailrace", "apitap"), run)
+
+
 def small_tables(trials: Trials) -> Samples:
     source = trials.rig.source("small")
     all_orders = f"{orders.DATABASE}.orders"

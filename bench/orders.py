@@ -142,6 +142,9 @@ class Fingerprint:
         sums = ", ".join(f"sum(({_terms(c)[2]})::numeric * {self._WEIGHT})" for c in COLUMNS)
         return self._compare(target.rows(f"SELECT count(*), {sums} FROM orders")[0])
 
+    def mismatch_with(self, other: "Fingerprint") -> str:
+        return self._compare(other._wanted)
+
     def _compare(self, found: tuple[Any, ...]) -> str:
         if found[0] != self._wanted[0]:
             return f"{found[0]:,} rows, not {self._wanted[0]:,}"

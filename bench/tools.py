@@ -10,7 +10,7 @@ from tests.harness.process import Command
 from tests.harness.server import HOST
 
 NAMES = ("floor", "tailrace", "apitap", "quickhouse", "mysql()", "sling", "pipe")
-Target = ClickHouse | Postgres
+Target = ClickHouse | Postgres | MySQL
 _PEERS = CACHE / "peers"
 _PYTHON = _PEERS / "bin/python"
 
@@ -40,13 +40,17 @@ def current_rows(tool: str) -> str:
     return "orders__current" if tool == "apitap" else "orders"
 
 
+def _url(target: Target, port: int | None = None) -> str:
+    return target.url(ssl_mode="disabled") if isinstance(target, MySQL) else target.url(port=port)
+
+
 def tailrace(verb: str, source: MySQL, target: Target, *flags: str) -> Command:
-    return [TAILRACE_RELEASE, verb, source.url(ssl_mode="disabled"), target.url(), *flags]
+    return [TAILRACE_RELEASE, verb, source.url(ssl_mode="disabled"), _url(target), *flags]
 
 
 def apitap(source: MySQL, target: Target, *, forever: bool = False, **options: object) -> Command:
     port = target.http_port if isinstance(target, ClickHouse) else None
-    urls = source.url(ssl_mode="disabled"), target.url(port=port)
+    urls = source.url(ssl_mode="disabled"), _url(target, port)
     loop = "while True: " if forever else ""
     return [_PYTHON, "-c", f"import apitap\n{loop}apitap.transfer(*{urls}, **{options})"]
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tests.harness.clickhouse import ClickHouse
+
 from tests.harness.process import Command, Process
 
 from . import tools
@@ -60,7 +60,7 @@ class Trials:
                 samples[tool].append(sample)
         return samples
 
-    def time(self, command: Command, target: ClickHouse, mismatch: Callable[[], str]) -> Sample:
+    def time(self, command: Command, target: tools.Target, mismatch: Callable[[], str]) -> Sample:
         """Times a whole process, checks what it wrote, and drops that."""
         self.rig.wait_until_quiet()
         before = self.rig.server_cpu_seconds()

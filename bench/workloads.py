@@ -65,6 +65,11 @@ WORKLOADS = {
         postgres.catch_up,
         (Goal(WALL, 0.5, "apitap"), Goal(CPU, 0.5, "apitap"), _MEMORY),
     ),
+    "mysql-to-mysql": Workload(
+        f"Copy of {orders.ROWS:,} orders from MySQL to MySQL",
+        copies.into_mysql,
+        (Goal(WALL, 1, "apitap"), _MEMORY),
+    ),
     "delay": Workload(
         f"Delay at {delay.TRANSACTIONS_PER_SECOND * delay.TRANSACTION_ROWS:,} inserts a second,"
         f" for {delay.SECONDS} s",

@@ -78,6 +78,15 @@ static inline void buffer_put_byte(Buffer *buffer, uint8_t byte) {
 }
 
 // The low `width` bytes of the value, little-endian.
+// With leading zeros up to `width`, which is 1 to 20. For where printf would take most of the time.
+static inline void buffer_put_number(Buffer *buffer, uint64_t value, unsigned base, size_t width) {
+    char digits[20];
+    size_t count = 0;
+    for (; value || count < width; value /= base)
+        digits[sizeof digits - ++count] = "0123456789abcdef"[value % base];
+    buffer_append(buffer, digits + sizeof digits - count, count);
+}
+
 static inline void buffer_put_le(Buffer *buffer, uint64_t value, size_t width) {
     buffer_append(buffer, &value, width);
 }

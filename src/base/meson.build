@@ -7,6 +7,7 @@ core_sources += files(
     'lexer.c',
     'socket.c',
     'spool.c',
+    'sql_format.c',
     'stop.c',
     'text.c',
 )

@@ -74,3 +74,22 @@ void text_replace(char **slot, const char *text) {
     g_free(*slot);
     *slot = copy;
 }
+
+bool text_is_utf8(Bytes text) {
+    for (size_t at = 0; at < text.size; at++) {
+        const char *start = (const char *)text.data + at, *end;
+        g_utf8_validate_len(start, text.size - at, &end);
+        at += (size_t)(end - start);
+        if (at < text.size && *end)
+            return false;
+    }
+    return true;
+}
+
+size_t text_prefix_size(Bytes utf8, size_t characters) {
+    for (size_t at = 0, seen = 0; utf8.size > characters && at < utf8.size; at++) {
+        if ((utf8.data[at] & 0xC0) != 0x80 && seen++ == characters)
+            return at;
+    }
+    return utf8.size;
+}

@@ -7,6 +7,10 @@
 const char *text_closest(const char *word, const char *const *candidates);
 // Equal but for letter case, in any script.
 bool text_same_word(const char *a, const char *b);
+// Unlike GLib's check, it allows NUL.
+bool text_is_utf8(Bytes text);
+// The bytes that this many characters take, at most all.
+size_t text_prefix_size(Bytes utf8, size_t characters);
 // "1,234,567"
 char *text_count(uint64_t count);
 // "3 min 20 s"

@@ -21,13 +21,15 @@ static bool is_free(Run *run, Target *target, const char *name, const char *own_
     return true;
 }
 
-// Runs in quick succession take the next free second.
+// Runs in quick succession take the next free second, so that the names stay in order.
 static bool choose_dated_name(Run *run, Target *target, const TableState *state, char **name,
                               Error **err) {
     bool vacant = false;
     for (gint64 time = g_get_real_time() / SECONDS; !vacant; time++) {
         g_autoptr(GDateTime) moment = g_date_time_new_from_unix_utc(time);
         g_autofree char *stamp = g_date_time_format(moment, STAMP_FORMAT);
+        if (state->dated && strncmp(stamp, state->dated, STAMP_SIZE) <= 0)
+            continue;
         g_free(*name);
         *name = dated_name(state, stamp);
         if (!is_free(run, target, *name, NULL, &vacant, err))

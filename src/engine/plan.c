@@ -250,6 +250,7 @@ static bool vet(const Planner *planner, PlannedTable *table, Error **err) {
             planner->target->ops->ddl(planner->target,
                                       &(Destination){.name = table->target,
                                                      .schema = table->verdict.schema,
+                                                     .unfit = table->entry->options.unfit,
                                                      .definition = table->entry->options.create},
                                       NULL);
     return true;

@@ -213,6 +213,7 @@ static bool create(Rebuild *rebuild, Target *target, Error **err) {
     g_autofree char *mark = state_maker_mark(job, state->target);
     Destination destination = {rebuild->in_shadow ? shadow : state->target,
                                rebuild->verdict.schema,
+                               rebuild->table->entry->options.unfit,
                                .made = rebuild->verdict.made && !rebuild->verdict.pours,
                                .definition = rebuild->table->entry->options.create,
                                .adapts = rebuild->verdict.adapts,

@@ -8,15 +8,24 @@
 
 #define DESCRIBED_BYTES 80
 
+static void put_padded(Buffer *out, char before, uint64_t value, size_t width) {
+    if (before)
+        buffer_put_byte(out, before);
+    buffer_put_number(out, value, 10, width);
+}
+
 static void put_clock(Buffer *out, uint64_t seconds, uint64_t fraction, unsigned scale) {
-    buffer_printf(out, "%02" G_GUINT64_FORMAT ":%02u:%02u", seconds / 3600,
-                  (unsigned)(seconds / 60 % 60), (unsigned)(seconds % 60));
+    put_padded(out, 0, seconds / 3600, 2);
+    put_padded(out, ':', seconds / 60 % 60, 2);
+    put_padded(out, ':', seconds % 60, 2);
     if (scale)
-        buffer_printf(out, ".%0*" G_GUINT64_FORMAT, (int)scale, fraction);
+        put_padded(out, '.', fraction, scale);
 }
 
 void value_put_moment(Buffer *out, const Moment *moment, bool with_time, unsigned scale) {
-    buffer_printf(out, "%.4d-%02u-%02u", moment->year, moment->month, moment->day);
+    put_padded(out, moment->year < 0 ? '-' : 0, (uint64_t)ABS(moment->year), 4);
+    put_padded(out, '-', moment->month, 2);
+    put_padded(out, '-', moment->day, 2);
     if (with_time) {
         buffer_put_byte(out, ' ');
         put_clock(out, moment->hour * 3600 + moment->minute * 60 + moment->second, moment->fraction,
@@ -32,7 +41,7 @@ void value_put_duration(Buffer *out, int64_t ticks, unsigned scale) {
     put_clock(out, size / per_second, size % per_second, scale);
 }
 
-static double float_of(Bytes value) {
+double value_float(Bytes value) {
     union {
         float single;
         double full;
@@ -44,9 +53,9 @@ static double float_of(Bytes value) {
 static void put_float(Buffer *out, Bytes value) {
     char text[FLOAT_TEXT_SIZE];
     if (value.size == sizeof(float))
-        text_from_float(text, (float)float_of(value));
+        text_from_float(text, (float)value_float(value));
     else
-        text_from_double(text, float_of(value), false);
+        text_from_double(text, value_float(value), false);
     buffer_put_text(out, text);
 }
 
@@ -97,7 +106,7 @@ void value_put_json(Buffer *out, const Column *column, size_t row, Type type) {
         return;
     }
     bool bare = type.kind == TYPE_BOOL || type_is_integer(type) || type.kind == TYPE_DECIMAL ||
-                (type.kind == TYPE_FLOAT && isfinite(float_of(column_value(column, row))));
+                (type.kind == TYPE_FLOAT && isfinite(value_float(column_value(column, row))));
     buffer_put_text(out, bare ? "" : "\"");
     value_put_text(out, column, row, type);
     buffer_put_text(out, bare ? "" : "\"");

@@ -11,6 +11,8 @@ void value_put_json(Buffer *out, const Column *column, size_t row, Type type);
 void value_put_moment(Buffer *out, const Moment *moment, bool with_time, unsigned scale);
 // "-838:59:58.999999"
 void value_put_duration(Buffer *out, int64_t ticks, unsigned scale);
+// From four bytes or eight.
+double value_float(Bytes value);
 void value_put_uuid(Buffer *out, const uint8_t uuid[16]);
 bool value_parse_uuid(const char *text, uint8_t uuid[16]);
 

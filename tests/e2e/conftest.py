@@ -12,6 +12,7 @@ pytest.register_assert_rewrite(
     "tests.e2e.route", "tests.e2e.oracle_route", "tests.e2e.oracle_grammar"
 )
 
+from tests.e2e.mysql_route import MySQLTarget, MySQLToMySQL, OracleToMySQL  # noqa: E402
 from tests.e2e.oracle_grammar import check_grammar  # noqa: E402
 from tests.e2e.oracle_route import OracleRoute  # noqa: E402
 from tests.e2e.route import ClickHouseToPostgres, IntoPostgres, MySQLToPostgres, Route  # noqa: E402
@@ -30,7 +31,15 @@ class OracleToPostgres(IntoPostgres, OracleRoute):
     pass
 
 
+ROUTES = {
+    "clickhouse": (Route, OracleRoute),
+    "postgres": (MySQLToPostgres, OracleToPostgres),
+    "mysql": (MySQLToMySQL, OracleToMySQL),
+}
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "into_mysql: lead routes to a server of the source's kind")
     config.addinivalue_line("markers", "into_postgres: lead routes there, not to ClickHouse")
 
 
@@ -71,13 +80,16 @@ def shared_postgres():
 
 
 @pytest.fixture
-def into_postgres(request):
-    return request.node.get_closest_marker("into_postgres") is not None
+def into(request):
+    marked = (name for name in ROUTES if request.node.get_closest_marker(f"into_{name}"))
+    return next(marked, "clickhouse")
 
 
 @pytest.fixture
-def shared_target(request, into_postgres):
-    return request.getfixturevalue("shared_postgres" if into_postgres else "shared_clickhouse")
+def shared_target(request, into):
+    if into != "mysql":
+        return request.getfixturevalue(f"shared_{into}")
+    return MySQLTarget(request.getfixturevalue("shared_source")(request.getfixturevalue("kind")))
 
 
 @pytest.fixture(scope="session")
@@ -125,10 +137,10 @@ def _drop_source(route):
 
 
 @pytest.fixture
-def make_route(kind, shared_source, shared_target, into_postgres, stack, tmp_path):
+def make_route(kind, shared_source, shared_target, into, stack, tmp_path):
     def make(source=None, target=None):
         resources = ExitStack()
-        route = (MySQLToPostgres if into_postgres else Route)(
+        route = ROUTES[into][0](
             source or shared_source(kind),
             target or shared_target,
             f"db{next(_database_numbers)}",
@@ -180,13 +192,12 @@ def clickhouse_to_postgres(shared_clickhouse, shared_postgres, stack, tmp_path):
 
 
 @pytest.fixture
-def make_oracle_route(shared_target, into_postgres, stack, tmp_path):
+def make_oracle_route(shared_target, into, stack, tmp_path):
     def make(server, schema):
         resources = ExitStack()
         target = shared_target.client.using(f"db{next(_database_numbers)}").recreate()
         stack.callback(target.drop)
-        route_class = OracleToPostgres if into_postgres else OracleRoute
-        route = route_class(server, schema, target, tmp_path, resources)
+        route = ROUTES[into][1](server, schema, target, tmp_path, resources)
         stack.callback(_check_runs, route)
         stack.enter_context(resources)
         return route

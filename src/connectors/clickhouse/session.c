@@ -1,5 +1,6 @@
 #include "connectors/clickhouse/session.h"
 
+#include "base/sql_format.h"
 #include "base/text.h"
 #include "connectors/clickhouse/syntax.h"
 
@@ -99,28 +100,12 @@ bool ch_query(ChSession *session, const char *sql, const char *id, ChRows *rows,
 }
 
 char *ch_sql(const ChSession *session, const char *format, ...) {
-    g_auto(Buffer) sql = {0};
     va_list args;
     va_start(args, format);
-    for (; *format; format++) {
-        if (*format != '%') {
-            buffer_put_byte(&sql, *format);
-            continue;
-        }
-        const char *argument = va_arg(args, const char *);
-        if (*++format == 't') {
-            ch_put_name(&sql, session->database);
-            buffer_put_byte(&sql, '.');
-        }
-        if (*format == 's')
-            buffer_put_text(&sql, argument);
-        else if (*format == 'q')
-            ch_put_string(&sql, argument);
-        else
-            ch_put_name(&sql, argument);
-    }
+    char *sql = sql_format(&(SqlQuoting){ch_put_name, ch_put_string},
+                           session ? session->database : NULL, format, args);
     va_end(args);
-    return bytes_to_string(buffer_bytes(&sql));
+    return sql;
 }
 
 // A native connection remembers the statement, and HTTP names the database in each request.

@@ -91,6 +91,13 @@ bool my_execute(MyConnection *connection, const char *sql, Error **err) {
     return mysql_real_query(connection->mysql, sql, strlen(sql)) == 0 || fail_last(connection, err);
 }
 
+bool my_drain(MyConnection *connection, Error **err) {
+    do
+        mysql_free_result(mysql_use_result(connection->mysql));
+    while (!mysql_errno(connection->mysql) && mysql_next_result(connection->mysql) == 0);
+    return !mysql_errno(connection->mysql) || fail_last(connection, err);
+}
+
 MYSQL_RES *my_query(MyConnection *connection, const char *sql, Error **err) {
     if (!my_execute(connection, sql, err))
         return NULL;
@@ -129,7 +136,7 @@ static bool set_options(MYSQL *mysql, const MySettings *settings, Error **err) {
         settings->connect_timeout ? (unsigned)settings->connect_timeout : DEFAULT_CONNECT_SECONDS;
     mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &timeout);
     mysql_options(mysql, MYSQL_OPT_PROTOCOL, &(unsigned){MYSQL_PROTOCOL_TCP});
-    mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0});
+
     mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "tailrace");
     if (mode == TLS_DISABLED)
@@ -149,13 +156,42 @@ static bool set_options(MYSQL *mysql, const MySettings *settings, Error **err) {
     return true;
 }
 
+// Whichever file the server asks for, it gets only the rows that are waiting.
+static int upload_open(void **state, G_GNUC_UNUSED const char *file, void *upload) {
+    *state = upload;
+    return 0;
+}
+
+static int upload_read(void *state, char *out, unsigned room) {
+    Bytes *upload = state;
+    size_t size = MIN(upload->size, room);
+    if (size) {
+        memcpy(out, upload->data, size);
+        *upload = (Bytes){upload->data + size, upload->size - size};
+    }
+    return (int)size;
+}
+
+static void upload_close(void *state) {
+    *(Bytes *)state = (Bytes){0};
+}
+
+static int upload_error(G_GNUC_UNUSED void *state, char *message, unsigned room) {
+    g_strlcpy(message, "the rows could not be sent", room);
+    return ER_UNKNOWN_ERROR;
+}
+
 static bool log_in(MyConnection *connection, const Host *host, Error **err) {
     const Endpoint *endpoint = connection->endpoint;
     MYSQL *mysql = connection->mysql;
     if (!set_options(mysql, endpoint->settings, err))
         return false;
+    mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){connection->uploads});
+    mysql_set_local_infile_handler(mysql, upload_open, upload_read, upload_close, upload_error,
+                                   &connection->upload);
     if (!mysql_real_connect(mysql, host->name, endpoint->user, endpoint->password,
-                            endpoint->database, host->port ? host->port : DEFAULT_PORT, NULL, 0))
+                            endpoint->database, host->port ? host->port : DEFAULT_PORT, NULL,
+                            CLIENT_MULTI_RESULTS))
         return fail_last(connection, err);
     connection->stop_token = stop_watch(connection->stop, mysql_get_socket(mysql));
     socket_keep_alive(mysql_get_socket(mysql));
@@ -259,14 +295,15 @@ Kinship my_recognise(const Source *source, const char *identity) {
     return KIN_STRANGER;
 }
 
-static MyConnection *connect_host(const Endpoint *endpoint, const Host *host, Stop *stop,
-                                  Error **err) {
+static MyConnection *connect_host(const Endpoint *endpoint, const Host *host, bool uploads,
+                                  Stop *stop, Error **err) {
     g_autoptr(MyConnection) connection = g_new(MyConnection, 1);
     *connection = (MyConnection){
         .base.ops = &my_source_ops,
         .mysql = mysql_init(NULL),
         .endpoint = endpoint,
         .stop = stop,
+        .uploads = uploads,
         .stop_token = -1,
         .address = g_strdup_printf("%s:%d", host->name, host->port ? host->port : DEFAULT_PORT),
     };
@@ -275,18 +312,26 @@ static MyConnection *connect_host(const Endpoint *endpoint, const Host *host, St
                : NULL;
 }
 
-MyConnection *my_connect(const Endpoint *endpoint, Stop *stop, Error **err) {
+static MyConnection *connect_any(const Endpoint *endpoint, bool uploads, Stop *stop, Error **err) {
     static gsize initialised;
     if (g_once_init_enter(&initialised)) {
         mysql_library_init(0, NULL, NULL);
         g_once_init_leave(&initialised, 1);
     }
     for (size_t i = 0;; i++) {
-        MyConnection *connection = connect_host(endpoint, &endpoint->hosts[i], stop, err);
+        MyConnection *connection = connect_host(endpoint, &endpoint->hosts[i], uploads, stop, err);
         if (connection || (*err)->kind != ERROR_RETRY || i + 1 == endpoint->host_count)
             return connection;
         error_clear(err);
     }
+}
+
+MyConnection *my_connect(const Endpoint *endpoint, Stop *stop, Error **err) {
+    return connect_any(endpoint, false, stop, err);
+}
+
+MyConnection *my_connect_to_upload(const Endpoint *endpoint, Stop *stop, Error **err) {
+    return connect_any(endpoint, true, stop, err);
 }
 
 void my_close(MyConnection *connection) {

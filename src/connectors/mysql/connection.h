@@ -24,6 +24,8 @@ typedef struct {
     Stop *stop;
     int stop_token;
     char *address; // for messages
+    bool uploads;
+    Bytes upload; // what LOAD DATA LOCAL has yet to read
     bool mariadb;
     unsigned long release; // 80400 for 8.4.0
     char *server;          // MySQL's uuid; MariaDB's server id, then "/" and a hash of its host
@@ -35,6 +37,8 @@ typedef struct {
 } MyConnection;
 
 MyConnection *my_connect(const Endpoint *endpoint, Stop *stop, Error **err);
+// The same with LOAD DATA LOCAL allowed, which reads `upload` and never a file.
+MyConnection *my_connect_to_upload(const Endpoint *endpoint, Stop *stop, Error **err);
 void my_close(MyConnection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MyConnection, my_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MYSQL_RES, mysql_free_result)
@@ -44,6 +48,8 @@ Kinship my_recognise(const Source *source, const char *identity);
 bool my_same_server(const char *a, const char *b);
 
 bool my_execute(MyConnection *connection, const char *sql, Error **err);
+// Discards whatever rows the last statement has given.
+bool my_drain(MyConnection *connection, Error **err);
 // Text comes in each column's own character set.
 MYSQL_RES *my_query(MyConnection *connection, const char *sql, Error **err);
 // The first row's cells, each "" when it is NULL or there is no row.

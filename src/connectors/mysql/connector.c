@@ -1,5 +1,6 @@
 #include "connectors/mysql/rows.h"
 #include "connectors/mysql/source.h"
+#include "connectors/mysql/target/session.h"
 
 typedef struct {
     Decoder base;
@@ -61,4 +62,5 @@ const Connector mysql_connector = {
     .url_options = my_url_options,
     .settings_size = sizeof(MySettings),
     .source = &my_source_ops,
+    .target = &my_target_ops,
 };

@@ -2,8 +2,6 @@
 
 #include "base/cursor.h"
 
-#include <inttypes.h>
-
 static uint64_t take_number(Cursor *in, unsigned base, uint64_t most) {
     unsigned __int128 value = 0;
     const uint8_t *start = in->at;
@@ -40,9 +38,23 @@ bool redo_address_parse(Bytes text, RedoAddress *address) {
     return !in.overrun && !cursor_left(&in);
 }
 
+ALWAYS_INLINE void put_after(Buffer *out, const char *label, uint64_t value, unsigned base,
+                             size_t width) {
+    buffer_put_text(out, label);
+    buffer_put_number(out, value, base, width);
+}
+
+static void put_address(Buffer *out, const char *label, RedoAddress address) {
+    put_after(out, label, (uint32_t)(address >> 64), 16, 6);
+    put_after(out, ".", (uint32_t)(address >> 32), 16, 8);
+    put_after(out, ".", (uint32_t)address, 16, 4);
+}
+
 void redo_address_format(RedoAddress address, char text[REDO_ADDRESS_SIZE]) {
-    g_snprintf(text, REDO_ADDRESS_SIZE, " 0x%06x.%08x.%04x ", (uint32_t)(address >> 64),
-               (uint32_t)(address >> 32), (uint32_t)address);
+    g_auto(Buffer) spelled = {0};
+    put_address(&spelled, " 0x", address);
+    buffer_put_byte(&spelled, ' ');
+    g_strlcpy(text, buffer_string(&spelled), REDO_ADDRESS_SIZE);
 }
 
 static size_t find_mark(const Marks *marks, uint32_t thread) {
@@ -70,20 +82,22 @@ bool marks_extend(Marks *marks, const Mark *redo) {
     return true;
 }
 
+// Each transaction asks for one.
 char *redo_position_text(const RedoPosition *position) {
-    GString *text = g_string_sized_new(128);
-    g_string_printf(text, "scn=%" PRIu64 " floor=%" PRIu64 " resetlogs=%" PRIu64, position->from,
-                    position->floor, position->incarnation);
+    Buffer text = {0};
+    buffer_reserve(&text, 128);
+    put_after(&text, "scn=", position->from, 10, 1);
+    put_after(&text, " floor=", position->floor, 10, 1);
+    put_after(&text, " resetlogs=", position->incarnation, 10, 1);
     if (position->unproven_until)
-        g_string_append_printf(text, " unproven=%" PRIu64, position->unproven_until);
+        put_after(&text, " unproven=", position->unproven_until, 10, 1);
     for (size_t i = 0; i < position->commits.count; i++) {
         const Mark *mark = &position->commits.marks[i];
-        char address[REDO_ADDRESS_SIZE];
-        redo_address_format(mark->address, address);
-        g_string_append_printf(text, " thread%u=%" PRIu64 "@%s", mark->thread, mark->scn,
-                               g_strstrip(address));
+        put_after(&text, " thread", mark->thread, 10, 1);
+        put_after(&text, "=", mark->scn, 10, 1);
+        put_address(&text, "@0x", mark->address);
     }
-    return g_string_free(text, false);
+    return (char *)buffer_string(&text);
 }
 
 bool redo_position_parse(const char *text, RedoPosition *position) {

@@ -1,5 +1,6 @@
 #include "connectors/postgres/connection.h"
 
+#include "base/sql_format.h"
 #include "base/text.h"
 
 #define OLDEST_RELEASE 130000
@@ -36,24 +37,14 @@ void pg_put_name(Buffer *sql, const char *name) {
     put_quoted(sql, name, '"');
 }
 
+static void put_string(Buffer *sql, const char *text) {
+    put_quoted(sql, text, '\'');
+}
+
 static char *format_sql(const PgConnection *connection, const char *format, va_list args) {
-    g_auto(Buffer) sql = {0};
-    for (; *format; format++) {
-        if (*format != '%') {
-            buffer_put_byte(&sql, *format);
-            continue;
-        }
-        const char *argument = va_arg(args, const char *);
-        if (*++format == 't') {
-            pg_put_name(&sql, connection->schema ? connection->schema : "public");
-            buffer_put_byte(&sql, '.');
-        }
-        if (*format == 's')
-            buffer_put_text(&sql, argument);
-        else
-            put_quoted(&sql, argument, *format == 'q' ? '\'' : '"');
-    }
-    return g_strdup(buffer_string(&sql));
+    return sql_format(&(SqlQuoting){pg_put_name, put_string},
+                      connection && connection->schema ? connection->schema : "public", format,
+                      args);
 }
 
 char *pg_sql(const PgConnection *connection, const char *format, ...) {

@@ -1,5 +1,7 @@
 #include "connectors/postgres/layout.h"
 
+#include "base/sql_format.h"
+
 // `d` follows each column's domains down to its base type `b`.
 #define COLUMNS_QUERY                                                                              \
     "SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.oid, d.modifier, "                  \
@@ -133,17 +135,6 @@ void pg_layout_clear(PgLayout *layout) {
     *layout = (PgLayout){0};
 }
 
-static void put_pattern(Buffer *out, const char *pattern, const char *separator,
-                        const PgColumn *column) {
-    buffer_put_text(out, out->size ? separator : "");
-    for (; *pattern; pattern++) {
-        if (*pattern == '?')
-            pg_put_name(out, column->name);
-        else
-            buffer_put_byte(out, *pattern);
-    }
-}
-
 // Without a schema, every stored column counts as a field.
 char *pg_for_fields(const PgLayout *layout, FieldChoice choice, const char *pattern,
                     const char *separator) {
@@ -152,13 +143,13 @@ char *pg_for_fields(const PgLayout *layout, FieldChoice choice, const char *patt
     bool by_column = !schema || choice == NOT_FIELDS;
     for (size_t i = 0; by_column && i < layout->count; i++) {
         if (!layout->columns[i].generated && layout->columns[i].field < 0)
-            put_pattern(&out, pattern, separator, &layout->columns[i]);
+            sql_put_pattern(&out, pg_put_name, pattern, separator, layout->columns[i].name);
     }
     for (size_t i = 0;
          !by_column && i < (choice == KEY_FIELDS ? schema->key_count : schema->field_count); i++) {
         if (choice != OTHER_FIELDS || !schema_in_key(schema, i))
-            put_pattern(&out, pattern, separator,
-                        layout->of_field[choice == KEY_FIELDS ? schema->key[i] : i]);
+            sql_put_pattern(&out, pg_put_name, pattern, separator,
+                            layout->of_field[choice == KEY_FIELDS ? schema->key[i] : i]->name);
     }
     return g_strdup(buffer_string(&out));
 }

@@ -28,17 +28,14 @@ static bool is_unchecked(Type type) {
 }
 
 Fit pg_to_text(PgConverter *converter, const Column *column, size_t row, Buffer *out) {
-    size_t start = out->size, most = (size_t)converter->precision;
+    size_t start = out->size;
     Fit fit = put_sound(out, pg_text_of(converter, column, row), is_unchecked(converter->from));
-    if (G_LIKELY(converter->precision < 0 || out->size - start <= most))
+    if (converter->precision < 0)
         return fit;
-    for (size_t at = start, characters = 0; at < out->size; at++) {
-        if ((out->data[at] & 0xC0) != 0x80 && characters++ == most) {
-            out->size = at;
-            return FIT_NEAREST;
-        }
-    }
-    return fit;
+    size_t size = out->size - start;
+    out->size =
+        start + text_prefix_size((Bytes){out->data + start, size}, (size_t)converter->precision);
+    return out->size - start < size ? FIT_NEAREST : fit;
 }
 
 // jsonb holds its strings as text, so not even an escaped NUL fits.

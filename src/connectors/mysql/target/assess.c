@@ -1,0 +1,146 @@
+// Checks before a run: the server, and whether each table can take its source's rows.
+#include "base/text.h"
+#include "connectors/mysql/target/convert.h"
+#include "connectors/mysql/target/target.h"
+
+#define FINEST_SCALE 6
+#define TYPE_PATTERN "^[a-z]+ ?(\\([0-9, ]+\\))?( [a-z0-9_]+)*$"
+
+bool myt_check(Target *target, Findings *findings, Error **err) {
+    MyTarget *session = (MyTarget *)target;
+    bool read_only, logs_statements;
+    if (!myt_finds(session, &read_only, err, "SELECT 1 FROM DUAL WHERE @@read_only") ||
+        !myt_finds(session, &logs_statements, err,
+                   "SELECT 1 FROM DUAL WHERE @@log_bin AND @@binlog_format = 'STATEMENT'"))
+        return false;
+    if (read_only)
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM, "the target is read-only"),
+                        "Connect to its primary");
+    if (logs_statements)
+        finding_set_fix(
+            findings_add(findings, FINDING_PROBLEM,
+                         "the target logs statements, so it refuses writes under READ COMMITTED"),
+            "SET GLOBAL binlog_format = 'MIXED';");
+    if (!session->has_database)
+        findings_add(findings, FINDING_NOTE, "the target database %s will be created",
+                     session->database);
+    if (!session->loads_locally)
+        finding_set_fix(findings_add(findings, FINDING_NOTE,
+                                     "the target has LOAD DATA LOCAL off, so copies are slower"),
+                        "SET GLOBAL local_infile = ON;");
+    return true;
+}
+
+static bool can_convert(const Field *field, const MyTargetColumn *column) {
+    g_auto(MyConverter) converter;
+    return myt_converter_init(&converter, field->type, column);
+}
+
+static void assess_chosen_type(const Field *field, bool in_key, Findings *findings) {
+    g_autofree char *type = g_ascii_strdown(field->target_type, -1);
+    MyTargetColumn column = {.type_text = type};
+    if (g_regex_match_simple(TYPE_PATTERN, type, G_REGEX_DOLLAR_ENDONLY, 0))
+        myt_column_read_type(&column, type);
+    if (!can_convert(field, &column))
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "column %s (%s) cannot be written as %s", field->name,
+                                     field->source_type, field->target_type),
+                        "Choose another type in `types`, spelled as SHOW CREATE TABLE does; "
+                        "longblob holds any value");
+    else if (in_key && column.type.kind == TYPE_TEXT && myt_collation_folds(type))
+        finding_set_fix(
+            findings_add(findings, FINDING_PROBLEM,
+                         "as %s, the key column %s takes different texts for equal",
+                         field->target_type, field->name),
+            "End the type with COLLATE utf8mb4_0900_bin, or on MariaDB utf8mb4_nopad_bin");
+}
+
+static void assess_new_column(const Schema *schema, size_t index, Findings *findings) {
+    const Field *field = &schema->fields[index];
+    if (g_utf8_strlen(field->name, -1) > MYT_LONGEST_NAME)
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "the name of column %s is over MySQL's limit of %d characters",
+                                     field->name, MYT_LONGEST_NAME),
+                        "Leave it out with `exclude_columns`, or rename it in a `query`");
+    if (field->target_type)
+        assess_chosen_type(field, schema_in_key(schema, index), findings);
+    else if (type_has_date(field->type) && field->type.scale > FINEST_SCALE)
+        finding_set_fix(
+            findings_add(findings, FINDING_NOTE, "%s can hold only microseconds here", field->name),
+            "If it has finer times, choose varchar(30) with `types`, or set `unfit: clamp`");
+}
+
+static void assess_own_column(const MyTarget *session, const MyLayout *layout, size_t index,
+                              Findings *findings) {
+    const Field *field = &layout->schema->fields[index];
+    const MyTargetColumn *column = layout->of_field[index];
+    g_autofree char *usual = myt_column_type(session, layout->schema, index);
+    if (!column)
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "the target table has no stored column %s", field->name),
+                        "Add it there, as %s, or leave it out with `exclude_columns`", usual);
+    else if (!can_convert(field, column))
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "the target's column %s is %s, which cannot hold %s",
+                                     column->name, column->type_text, field->source_type),
+                        "Change its type to %s", usual);
+    else if (column->folds && !field->type.width && schema_in_key(layout->schema, index))
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "the target's key column %s takes different texts for equal, "
+                                     "so rows could replace each other",
+                                     column->name),
+                        "Change its type to %s", usual);
+}
+
+static bool assess_own_table(MyTarget *session, const MyLayout *layout, bool adapts,
+                             bool for_changes, Findings *findings, Error **err) {
+    for (size_t i = 0; i < layout->count && !adapts; i++) {
+        if (layout->columns[i].required && layout->columns[i].field < 0)
+            finding_set_fix(
+                findings_add(
+                    findings, FINDING_PROBLEM,
+                    "the target's column %s needs a value, and the source has no such column",
+                    layout->columns[i].name),
+                "Give it a default, or let it take NULL");
+    }
+    if (for_changes && !layout->has_key_index)
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "the target table has no unique index on just the key"),
+                        "Add a primary key");
+    bool transactional;
+    if (!myt_finds(
+            session, &transactional, err,
+            "SELECT 1 FROM information_schema.tables JOIN information_schema.engines USING "
+            "(engine) WHERE table_schema = DATABASE() AND table_name = %q AND transactions = 'YES'",
+            layout->table))
+        return false;
+    g_autofree char *fix = myt_sql("ALTER TABLE %n ENGINE = InnoDB;", layout->table);
+    if (!transactional)
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "the target is not a table with transactions, so a failure "
+                                     "could leave it half written"),
+                        "%s", fix);
+    return true;
+}
+
+bool myt_assess(Target *target, const Destination *destination, bool for_changes,
+                Findings *findings, Error **err) {
+    MyTarget *session = (MyTarget *)target;
+    const Schema *schema = destination->schema;
+    if (g_utf8_strlen(destination->name, -1) > MYT_LONGEST_NAME)
+        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
+                                     "its name is over MySQL's limit of %d characters",
+                                     MYT_LONGEST_NAME),
+                        "Give it a shorter one with `as`");
+    g_auto(MyLayout) layout = {0};
+    if (!destination->made && !myt_layout_load(session, destination->name, schema, &layout, err))
+        return false;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        if (!destination->made && (layout.of_field[i] || !destination->adapts))
+            assess_own_column(session, &layout, i, findings);
+        else
+            assess_new_column(schema, i, findings);
+    }
+    return destination->made ||
+           assess_own_table(session, &layout, destination->adapts, for_changes, findings, err);
+}

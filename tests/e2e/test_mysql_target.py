@@ -1,0 +1,210 @@
+"""Strategies, logs and crashes with MySQL or MariaDB as the target."""
+
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.e2e.route import by_table
+from tests.e2e.test_crashes import FLAGS, counter, kill_during_the_copy, wait_for_commits
+from tests.e2e.test_postgres_crashes import TOTALS, AuditedWorkload
+
+pytestmark = [pytest.mark.into_mysql, pytest.mark.sources("mariadb", "mysql9")]
+BEFORE, AFTER = [(1, "a"), (2, "b")], [(2, "B"), (3, "c")]
+
+
+@pytest.fixture
+def table(route):
+    route.source.run(
+        "CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9)); INSERT INTO t VALUES (1, 'a'), (2, 'b')"
+    )
+
+
+def tables(route):
+    return sorted(name for name in route.target.tables() if name != "_tailrace_state")
+
+
+def change(route):
+    route.source.run("DELETE FROM t WHERE id = 1; UPDATE t SET v = 'B'; INSERT t VALUES (3, 'c')")
+
+
+@pytest.mark.sources("mariadb", "mysql8", "mysql9")
+def test_replace_makes_the_database_and_keeps_the_earlier_copy_and_views(route, table):
+    route.target.drop()
+    assert "will be created" in route.run("plan").stdout
+    route.copy()
+    route.target.run("CREATE VIEW seen AS SELECT * FROM t")
+    change(route)
+    route.copy()
+    assert (route.rows(table="seen"), route.rows(table="t_old")) == (AFTER, BEFORE)
+    assert tables(route) == ["t", "t_old"]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "key", "expected"),
+    [
+        ("replace", "PRIMARY KEY", AFTER),
+        ("upsert", "PRIMARY KEY", [(1, "a"), *AFTER, (9, "own")]),
+        ("upsert", "", [(1, "a"), *AFTER, (9, "own")]),
+        ("append", "", [(1, "a"), (2, "B"), (2, "b"), (2, "own"), (3, "c"), (9, "own")]),
+    ],
+)
+def test_a_users_table_keeps_its_definition(route, table, strategy, key, expected):
+    route.target.run(
+        f"""CREATE TABLE t (V TEXT, origin VARCHAR(9) DEFAULT 'default', Id BIGINT {key});
+            INSERT INTO t (Id, V) VALUES (2, 'own'), (9, 'own')"""
+    )
+    assert "strategy" in route.copy(code=2).stderr
+    route.copy("--strategy", strategy)
+    change(route)
+    route.copy("--strategy", strategy)
+    assert sorted(route.rows("id, v, origin")) == [(*row, "default") for row in expected]
+    assert tables(route) == ["t", "t_old"][: 1 + (strategy == "replace")]
+
+
+@pytest.mark.parametrize(
+    ("gain", "sign"),
+    [
+        ("CREATE INDEX by_v ON t (v)", "SHOW INDEX FROM t WHERE key_name = 'by_v'"),
+        ("CREATE TRIGGER noted AFTER INSERT ON t FOR EACH ROW SET @a = 1", "SHOW TRIGGERS"),
+        (
+            """CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE);
+               INSERT INTO child VALUES (2)""",
+            """SELECT 1 FROM child, information_schema.referential_constraints
+               WHERE constraint_schema = DATABASE() AND referenced_table_name = 't'""",
+        ),
+    ],
+    ids=["index", "trigger", "foreign key"],
+)
+def test_a_made_table_keeps_what_it_has_gained_and_follows_the_source(route, table, gain, sign):
+    route.copy()
+    route.target.run(gain)
+    route.source.run(
+        "ALTER TABLE t MODIFY v VARCHAR(20), ADD w INT DEFAULT 7; UPDATE t SET v = REPEAT('v', 20)"
+    )
+    route.copy("--keep", 0)
+    route.assert_equal()
+    assert route.target.rows(sign)
+
+
+def test_a_failed_run_leaves_the_live_table(route, table):
+    route.target.run("CREATE TABLE t (id INT PRIMARY KEY, v TEXT, CHECK (id <> 3))")
+    route.copy("--keep", 0)
+    change(route)
+    route.copy("--keep", 0, code=1)
+    assert (route.rows(), tables(route)) == (BEFORE, ["t"])
+
+
+@pytest.mark.parametrize(
+    ("definition", "complaint"),
+    [
+        ("(k VARCHAR(9) PRIMARY KEY)", "takes different texts for equal"),
+        ("(k VARBINARY(9) PRIMARY KEY) ENGINE = MyISAM", "ENGINE = InnoDB"),
+        ("(k VARBINARY(9) PRIMARY KEY, more INT NOT NULL)", "needs a value"),
+        ("(k VARBINARY(9))", "no unique index"),
+    ],
+)
+def test_a_table_that_could_go_wrong_is_refused(route, definition, complaint):
+    route.source.run("CREATE TABLE t (k VARCHAR(9) PRIMARY KEY)")
+    route.target.run(f"CREATE TABLE t {definition}")
+    assert complaint in route.catch_up(code=2).stderr
+
+
+def test_a_cursor_without_a_key_doubles_nothing(route):
+    route.source.run("SET sql_mode = ''; CREATE TABLE t (id INT, c DATE)")
+    for month in (1, 2, 3):
+        route.source.run(
+            f"INSERT t VALUES (1, '2024-0{month}-01'), (2, NULL), (3, '2020-0{month}-00')"
+        )
+        route.copy("--cursor", "c")
+        route.assert_equal()
+
+
+def test_a_query_the_users_ddl_and_hooks(route, table):
+    create = "CREATE TABLE {table} (number INT, label TEXT, KEY (number)) COMMENT 'Mine'"
+    route.options = {
+        "tables": [{"name": "t", "query": "SELECT id, v FROM t", "create": create}],
+        "before": "CREATE TABLE IF NOT EXISTS runs (n INT)",
+        "after": ["ANALYZE TABLE t", "INSERT INTO runs SELECT COUNT(*) FROM t"],
+    }
+    route.copy()
+    change(route)
+    route.copy()
+    assert route.rows("number, label") == AFTER
+    assert (route.rows(table="t_old"), route.rows(table="runs")) == (BEFORE, [(2,), (2,)])
+
+
+def test_a_reader_never_finds_the_table_missing_or_partly_loaded(route):
+    route.create_padded_table(3000)
+    route.copy()
+    done = threading.Event()
+
+    def poll():
+        with route.target.session() as reader:
+            return {reader.value("SELECT COUNT(*) FROM t") for _ in iter(done.is_set, True)}
+
+    with ThreadPoolExecutor(1) as pool:
+        counts = pool.submit(poll)
+        try:
+            for strategy in ("replace", "truncate", "replace"):
+                route.copy("--strategy", strategy, *FLAGS)
+        finally:
+            done.set()
+    assert counts.result() == {3000}
+
+
+@pytest.mark.sources("mariadb", "mysql8", "mysql9")
+@pytest.mark.parametrize("unique", ["", "UNIQUE"])
+def test_keys_change_and_unique_values_swap(route, unique):
+    route.source.run(
+        """CREATE TABLE t (id INT PRIMARY KEY, seat INT NOT NULL UNIQUE);
+           INSERT INTO t VALUES (0, 5), (1, 10), (2, 20), (3, 30), (4, 40)"""
+    )
+    route.target.run(f"CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, seat INT {unique})")
+    route.through_log(
+        """BEGIN; UPDATE t SET seat = 0 WHERE id = 1; UPDATE t SET seat = 10 WHERE id = 2;
+           UPDATE t SET seat = 20 WHERE id = 1; COMMIT; UPDATE t SET id = 7 WHERE id = 3;
+           DELETE FROM t WHERE id = 4; INSERT INTO t VALUES (6, 40)"""
+    )
+    route.assert_equal()
+
+
+def test_a_sync_follows_ddl_and_holds_its_job(route, table):
+    with route.follow() as sync:
+        assert "another process" in route.run("sync", code=2).stderr
+        for statement in ("ALTER TABLE t ADD w INT DEFAULT 7", "TRUNCATE t"):
+            route.source.run(f"{statement}; INSERT INTO t (id) VALUES (8)")
+            route.wait(sync, "the new column", lambda: "w" in route.target.column_types("t"))
+            route.wait_until_equal(sync)
+        sync.stop()
+    assert by_table(route.run("status", "--json"), "phase") == {"t": "live"}
+    assert tables(route) == ["t"]
+
+
+def test_kill_9_loses_nothing_and_never_shows_half_a_transaction(route):
+    moments, seen = random.Random(5), []
+    route.set_global("local_infile", 1)
+
+    def look():
+        seen.extend(route.target.rows(TOTALS))
+        return seen[-1][0]
+
+    with AuditedWorkload(route, seed=5) as workload:
+        kill_during_the_copy(route, moments)
+        with route.follow(*FLAGS) as sync:
+            level = route.source.value("SELECT v FROM counter")
+            route.wait(sync, "the log to pass the copy", lambda: counter(route) > level)
+        generations = route.states("generation")
+        for _ in range(6):
+            with route.start("sync", *FLAGS) as sync:
+                goal = look() + moments.randrange(1, 40)
+                route.wait(sync, "more transactions", lambda at=goal: look() >= at)
+                wait_for_commits(workload, moments.randrange(4))
+            look()
+    route.catch_up(*FLAGS)
+    route.assert_equal()
+    assert set(seen) <= workload.totals
+    assert seen == sorted(seen)
+    assert route.states("generation") == generations
+    assert tables(route) == sorted(route.source.tables())
