@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-
 from tests.harness.process import Command, Process
 
 from . import tools

@@ -4,6 +4,7 @@ core_sources += files(
     'digits.c',
     'finding.c',
     'option.c',
+    'own_table.c',
     'parse.c',
     'schema.c',
     'source.c',

@@ -26,13 +26,13 @@ class IntoMySQL:
 
 
 class MySQLToMySQL(IntoMySQL, Route):
-    def differences(self, *tables):
-        found = []
-        for table in tables or self.source.tables():
-            types = self.source.column_types(table)
+    def differences(self, *tables, source=None):
+        source, found = source or self.source, []
+        for table in tables or source.tables():
+            types = source.column_types(table)
             if not self.target.column_types(table):
                 return f"the target has no table {table}"
-            sides = (_counted(client, table, types) for client in (self.source, self.target))
+            sides = (_counted(client, table, types) for client in (source, self.target))
             found.append(describe_difference(table, list(types), *sides))
         assert found
         return "\n".join(filter(None, found))

@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.e2e.mysql_route import MySQLTarget
 from tests.e2e.route import by_table
 from tests.e2e.test_crashes import FLAGS, counter, kill_during_the_copy, wait_for_commits
 from tests.e2e.test_postgres_crashes import TOTALS, AuditedWorkload
+from tests.e2e.workload import Workload
 
 pytestmark = [pytest.mark.into_mysql, pytest.mark.sources("mariadb", "mysql9")]
 BEFORE, AFTER = [(1, "a"), (2, "b")], [(2, "B"), (3, "c")]
@@ -102,6 +104,7 @@ def test_a_failed_run_leaves_the_live_table(route, table):
         ("(k VARCHAR(9) PRIMARY KEY)", "takes different texts for equal"),
         ("(k VARBINARY(9) PRIMARY KEY) ENGINE = MyISAM", "ENGINE = InnoDB"),
         ("(k VARBINARY(9) PRIMARY KEY, more INT NOT NULL)", "needs a value"),
+        ("(k INT PRIMARY KEY)", "takes different texts for equal"),
         ("(k VARBINARY(9))", "no unique index"),
     ],
 )
@@ -208,3 +211,54 @@ def test_kill_9_loses_nothing_and_never_shows_half_a_transaction(route):
     assert seen == sorted(seen)
     assert route.states("generation") == generations
     assert tables(route) == sorted(route.source.tables())
+
+
+def test_the_documented_grants_are_enough(route, table):
+    user = route.target.database
+    route.target.run(
+        f"""CREATE USER {user}; GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX,
+            TRIGGER ON {user}.* TO {user}"""
+    )
+    route.target_url = route.target.url(user=user)
+    route.copy()
+    route.target.run("CREATE TRIGGER noted AFTER INSERT ON t FOR EACH ROW SET @a = 1")
+    route.through_log(lambda: change(route))
+    route.assert_equal()
+    assert route.target.rows("SHOW TRIGGERS")
+
+
+def test_a_crash_of_the_target_loses_nothing(make_route, own_source):
+    server = own_source()
+    route = make_route(target=MySQLTarget(server))
+    with Workload(route, seed=6):
+        sync = route.follow(*FLAGS)
+        generations = route.states("generation")
+        server.kill()
+        route.wait(sync, "word of the outage", lambda: "waiting for" in sync.stderr)
+        server.start()
+        route.target.close()
+        level = route.source.value("SELECT v FROM counter")
+        route.wait(sync, "changes to flow again", lambda: counter(route) > level)
+    route.wait_until_equal(sync)
+    assert route.states("generation") == generations
+
+
+def test_a_unique_index_that_comes_later_overwrites_no_row(route, table):
+    with route.follow() as sync:
+        route.source.run("INSERT INTO t VALUES (3, 'c')")
+        route.wait_until_equal(sync)
+        route.target.run("CREATE UNIQUE INDEX by_v ON t (v)")
+        route.source.run("INSERT INTO t VALUES (9, 'a')")
+        route.wait(sync, "the table to be set aside", lambda: "set aside" in sync.stderr)
+    assert route.rows() == [*BEFORE, (3, "c")]
+
+
+def test_hooks_obey_foreign_keys_and_leave_the_session_as_it_was(route, table):
+    route.target.run(
+        """CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent VALUES (1);
+           CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE);
+           INSERT INTO child VALUES (1)"""
+    )
+    route.options = {"before": ["DELETE FROM parent", "USE mysql", "SET autocommit = 0"]}
+    route.copy()
+    assert (route.rows(table="child"), route.states("phase")) == ([], {"t": "copied"})

@@ -7,6 +7,7 @@ import pytest
 
 from tests.e2e import test_column_types as mysql_types
 from tests.e2e.route import by_table
+from tests.e2e.test_sample_databases import sample_database  # noqa: F401
 
 pytestmark = [pytest.mark.into_mysql, pytest.mark.sources("mariadb", "mysql9")]
 FAMILIES = (
@@ -95,6 +96,8 @@ def test_wide_tables_indexes_and_comments_fit(route):
         ("TEXT", "'éé  '", "VARCHAR(2)", "éé"),
         ("BLOB", "x'61ff'", "TEXT", "a\ufffd"),
         ("INT", "24", "YEAR", "1901"),
+        ("TEXT", "'a '", "CHAR(4)", "a"),
+        ("BLOB", "'a'", "BINARY(2)", "a\0"),
     ],
 )
 def test_a_value_that_the_server_would_change_is_unfit(route, source_type, value, column, nearest):
@@ -155,3 +158,29 @@ def test_clickhouses_rows_arrive(route, shared_clickhouse, stack):
     first, second = route.rows()
     assert first == ("a", str(2**256 - 1), -(2**127), 1, "[1,2]", uuid, "0.5" + "0" * 39)
     assert second[0] == "a "
+
+
+@pytest.mark.sources("mariadb")
+@pytest.mark.parametrize("sample_database", ["sakila"], indirect=True)
+def test_sakila_is_copied_equal_in_every_cell(route, sample_database):  # noqa: F811
+    route.source_url = sample_database.url()
+    route.copy()
+    assert route.differences(source=sample_database) == ""
+
+
+@pytest.mark.sources("mariadb")
+@pytest.mark.parametrize(("column", "good"), [("ENUM", "é"), ("SET", "new,é")])
+def test_only_a_label_itself_fits_an_enum_or_a_set(route, column, good):
+    route.source.run("CREATE TABLE t (id INT, v TEXT)")
+    route.source.insert("t", enumerate([good, "2", "NEW"]))
+    route.target.run(f"CREATE TABLE t (id INT, v {column}('new', 'é'))")
+    route.copy("--unfit", "null")
+    assert route.rows() == [(0, good), (1, None), (2, None)]
+
+
+@pytest.mark.sources("mariadb")
+def test_a_row_over_the_packet_limit_stops_its_table(route):
+    route.source.run("CREATE TABLE t (id INT PRIMARY KEY, v LONGBLOB)")
+    route.catch_up()
+    route.source.run("INSERT INTO t VALUES (1, REPEAT('x', @@max_allowed_packet * 0.6))")
+    assert "max_allowed_packet" in route.catch_up(code=1).stderr

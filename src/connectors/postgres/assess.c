@@ -1,5 +1,6 @@
 // Checks before a run: the login, and whether each table can take its source's rows.
 #include "connectors/postgres/target.h"
+#include "model/own_table.h"
 
 #define FINEST_SCALE 6
 
@@ -73,22 +74,12 @@ static void assess_own_column(const PgLayout *layout, size_t index, Findings *fi
     const Field *field = &layout->schema->fields[index];
     const PgColumn *column = layout->of_field[index];
     g_autofree char *usual = pg_type_for_field(field);
-    if (!column)
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target table has no stored column %s", field->name),
-                        "Add it there, as %s, or leave it out with `exclude_columns`", usual);
-    else if (!can_convert(field, column->type))
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target's column %s is %s, which cannot hold %s",
-                                     column->name, column->type_text, field->source_type),
-                        "Change its type to %s", usual);
-    else if (column->folds && schema_in_key(layout->schema, index))
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target's key column %s takes different texts for equal, "
-                                     "so rows could replace each other",
-                                     column->name),
-                        "Make it text, with a deterministic collation");
-    else if (field->nullable && !column->nullable)
+    OwnColumn own = {0};
+    if (column)
+        own = (OwnColumn){column->name, column->type_text, can_convert(field, column->type),
+                          column->folds && schema_in_key(layout->schema, index)};
+    if (own_column_assess(field, column ? &own : NULL, usual, findings) && column &&
+        field->nullable && !column->nullable)
         findings_add(findings, FINDING_NOTE,
                      "the target's column %s is NOT NULL, so a NULL will stop the table",
                      column->name);
@@ -98,17 +89,10 @@ static void assess_own_table(const PgConnection *connection, const PgLayout *lay
                              bool for_changes, Findings *findings) {
     for (size_t i = 0; i < layout->count && !adapts; i++) {
         if (layout->columns[i].required && layout->columns[i].field < 0)
-            finding_set_fix(
-                findings_add(
-                    findings, FINDING_PROBLEM,
-                    "the target's column %s needs a value, and the source has no such column",
-                    layout->columns[i].name),
-                "Give it a default, or let it take NULL");
+            own_column_needs_value(layout->columns[i].name, findings);
     }
     if (for_changes && !layout->has_key_index)
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target table has no unique index on just the key"),
-                        "Add a primary key that is not deferrable");
+        own_table_lacks_key(findings);
     g_autofree char *grant = pg_sql(connection, PG_GRANT_SKIPPING, PQuser(connection->handle));
     if (for_changes && layout->has_foreign_keys && !connection->may_skip_triggers)
         finding_set_fix(findings_add(findings, FINDING_PROBLEM,

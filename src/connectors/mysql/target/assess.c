@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "connectors/mysql/target/convert.h"
 #include "connectors/mysql/target/target.h"
+#include "model/own_table.h"
 
 #define FINEST_SCALE 6
 #define TYPE_PATTERN "^[a-z]+ ?(\\([0-9, ]+\\))?( [a-z0-9_]+)*$"
@@ -33,7 +34,13 @@ bool myt_check(Target *target, Findings *findings, Error **err) {
 
 static bool can_convert(const Field *field, const MyTargetColumn *column) {
     g_auto(MyConverter) converter;
-    return myt_converter_init(&converter, field->type, column);
+    return myt_converter_init(&converter, field, column);
+}
+
+// As a number, '007' is '7'.
+static bool merges_values(const Field *field, const MyTargetColumn *column) {
+    return !field->type.width && field->type.kind != TYPE_NUMERIC && column->kind != MY_ENUM &&
+           (column->folds || column->kind != MY_STRING);
 }
 
 static void assess_chosen_type(const Field *field, bool in_key, Findings *findings) {
@@ -41,18 +48,20 @@ static void assess_chosen_type(const Field *field, bool in_key, Findings *findin
     MyTargetColumn column = {.type_text = type};
     if (g_regex_match_simple(TYPE_PATTERN, type, G_REGEX_DOLLAR_ENDONLY, 0))
         myt_column_read_type(&column, type);
+    g_clear_pointer(&column.labels, g_ptr_array_unref);
+    column.folds = column.type.kind == TYPE_TEXT && myt_collation_folds(type);
     if (!can_convert(field, &column))
         finding_set_fix(findings_add(findings, FINDING_PROBLEM,
                                      "column %s (%s) cannot be written as %s", field->name,
                                      field->source_type, field->target_type),
                         "Choose another type in `types`, spelled as SHOW CREATE TABLE does; "
                         "longblob holds any value");
-    else if (in_key && column.type.kind == TYPE_TEXT && myt_collation_folds(type))
+    else if (in_key && merges_values(field, &column))
         finding_set_fix(
             findings_add(findings, FINDING_PROBLEM,
                          "as %s, the key column %s takes different texts for equal",
                          field->target_type, field->name),
-            "End the type with COLLATE utf8mb4_0900_bin, or on MariaDB utf8mb4_nopad_bin");
+            "Choose a varchar with COLLATE utf8mb4_0900_bin, or on MariaDB utf8mb4_nopad_bin");
 }
 
 static void assess_new_column(const Schema *schema, size_t index, Findings *findings) {
@@ -75,38 +84,21 @@ static void assess_own_column(const MyTarget *session, const MyLayout *layout, s
     const Field *field = &layout->schema->fields[index];
     const MyTargetColumn *column = layout->of_field[index];
     g_autofree char *usual = myt_column_type(session, layout->schema, index);
-    if (!column)
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target table has no stored column %s", field->name),
-                        "Add it there, as %s, or leave it out with `exclude_columns`", usual);
-    else if (!can_convert(field, column))
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target's column %s is %s, which cannot hold %s",
-                                     column->name, column->type_text, field->source_type),
-                        "Change its type to %s", usual);
-    else if (column->folds && !field->type.width && schema_in_key(layout->schema, index))
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target's key column %s takes different texts for equal, "
-                                     "so rows could replace each other",
-                                     column->name),
-                        "Change its type to %s", usual);
+    OwnColumn own = {0};
+    if (column)
+        own = (OwnColumn){column->name, column->type_text, can_convert(field, column),
+                          merges_values(field, column) && schema_in_key(layout->schema, index)};
+    own_column_assess(field, column ? &own : NULL, usual, findings);
 }
 
 static bool assess_own_table(MyTarget *session, const MyLayout *layout, bool adapts,
                              bool for_changes, Findings *findings, Error **err) {
     for (size_t i = 0; i < layout->count && !adapts; i++) {
         if (layout->columns[i].required && layout->columns[i].field < 0)
-            finding_set_fix(
-                findings_add(
-                    findings, FINDING_PROBLEM,
-                    "the target's column %s needs a value, and the source has no such column",
-                    layout->columns[i].name),
-                "Give it a default, or let it take NULL");
+            own_column_needs_value(layout->columns[i].name, findings);
     }
     if (for_changes && !layout->has_key_index)
-        finding_set_fix(findings_add(findings, FINDING_PROBLEM,
-                                     "the target table has no unique index on just the key"),
-                        "Add a primary key");
+        own_table_lacks_key(findings);
     bool transactional;
     if (!myt_finds(
             session, &transactional, err,

@@ -109,7 +109,36 @@ static Fit to_text(MyConverter *converter, const Column *column, size_t row, Buf
     text = mended ? bytes_of(mended) : text;
     size_t size = converter->length ? text_prefix_size(text, converter->length) : text.size;
     myt_put_escaped(out, (Bytes){text.data, size});
-    return mended || size < text.size ? FIT_NEAREST : FIT_EXACT;
+    bool loses_blanks = converter->is_padded && size && text.data[size - 1] == ' ';
+    return mended || loses_blanks || size < text.size ? FIT_NEAREST : FIT_EXACT;
+}
+
+// The server would take a number for a label's place, and another letter case for the label.
+static bool is_label(const MyConverter *converter, Bytes text) {
+    for (size_t i = 0; converter->labels && i < converter->labels->len; i++) {
+        const GString *label = converter->labels->pdata[i];
+        if (label && bytes_equal(text, (Bytes){(const uint8_t *)label->str, label->len}))
+            return true;
+    }
+    return false;
+}
+
+static Fit to_enum(MyConverter *converter, const Column *column, size_t row, Buffer *out) {
+    return is_label(converter, text_of(converter, column, row))
+               ? to_text(converter, column, row, out)
+               : FIT_NONE;
+}
+
+static Fit to_set(MyConverter *converter, const Column *column, size_t row, Buffer *out) {
+    Bytes text = text_of(converter, column, row);
+    for (size_t start = 0, end = 0; text.size && end <= text.size; end++) {
+        if (end < text.size && text.data[end] != ',')
+            continue;
+        if (!is_label(converter, (Bytes){text.data + start, end - start}))
+            return FIT_NONE;
+        start = end + 1;
+    }
+    return to_text(converter, column, row, out);
 }
 
 static Fit to_bytes(MyConverter *converter, const Column *column, size_t row, Buffer *out) {
@@ -117,7 +146,8 @@ static Fit to_bytes(MyConverter *converter, const Column *column, size_t row, Bu
                                                     : text_of(converter, column, row);
     size_t size = converter->length ? MIN(value.size, converter->length) : value.size;
     text_put_hex(out, (Bytes){value.data, size});
-    return size < value.size ? FIT_NEAREST : FIT_EXACT;
+    return size < value.size || (converter->is_padded && size < converter->length) ? FIT_NEAREST
+                                                                                   : FIT_EXACT;
 }
 
 static void set_range(MyConverter *converter, const MyTargetColumn *to) {
@@ -132,9 +162,19 @@ static void set_range(MyConverter *converter, const MyTargetColumn *to) {
     wide_negate(&converter->least);
 }
 
-bool myt_converter_init(MyConverter *converter, Type from, const MyTargetColumn *to) {
-    *converter = (MyConverter){from, to->type, to_text, SPELLED_QUOTED,
-                               to->kind == MY_STRING ? to->length : 0};
+bool myt_converter_init(MyConverter *converter, const Field *field, const MyTargetColumn *to) {
+    Type from = field->type;
+    *converter = (MyConverter){from,
+                               to->type,
+                               to_text,
+                               SPELLED_QUOTED,
+                               to->kind == MY_STRING ? to->length : 0,
+                               .labels = to->labels};
+    // The blanks of Oracle's CHAR are padding too.
+    converter->is_padded = g_str_has_prefix(to->type_text, "binary(") ||
+                           (g_str_has_prefix(to->type_text, "char(") &&
+                            !g_str_has_prefix(field->source_type, "CHAR") &&
+                            !g_str_has_prefix(field->source_type, "NCHAR"));
     bool is_number = type_is_integer(from) || from.kind == TYPE_BOOL || from.kind == TYPE_FLOAT ||
                      from.kind == TYPE_DECIMAL || from.kind == TYPE_NUMERIC;
     switch (to->kind) {
@@ -162,6 +202,10 @@ bool myt_converter_init(MyConverter *converter, Type from, const MyTargetColumn 
         converter->spelling = SPELLED_BARE;
         converter->convert = to_year;
         return type_is_integer(from) && from.width <= sizeof(int32_t);
+    case MY_ENUM:
+    case MY_SET:
+        converter->convert = to->kind == MY_ENUM ? to_enum : to_set;
+        return true;
     case MY_UNKNOWN:
     case MY_BIT:
         return false;
@@ -170,7 +214,7 @@ bool myt_converter_init(MyConverter *converter, Type from, const MyTargetColumn 
             converter->spelling = SPELLED_IN_HEX;
             converter->convert = to_bytes;
         }
-        return to->kind == MY_STRING || !is_number; // ENUM and SET would take it for an index
+        return true;
     }
 }
 

@@ -17,12 +17,14 @@ struct MyConverter {
     // Appends the text, escaped.
     Fit (*convert)(MyConverter *converter, const Column *column, size_t row, Buffer *out);
     Spelling spelling;
-    uint64_t length; // of a string; 0 for any
+    uint64_t length;         // of a string; 0 for any
+    bool is_padded;          // CHAR or BINARY, which would not give a value back at its length
+    const GPtrArray *labels; // borrowed from the column
     Wide least, most;
     Buffer text;
 };
 
 // False when the column can hold none of the field's values.
-bool myt_converter_init(MyConverter *converter, Type from, const MyTargetColumn *to);
+bool myt_converter_init(MyConverter *converter, const Field *field, const MyTargetColumn *to);
 void myt_converter_clear(MyConverter *converter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MyConverter, myt_converter_clear)

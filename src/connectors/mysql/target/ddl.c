@@ -40,7 +40,7 @@ static int64_t unit_of(const Field *field) {
 
 // Key columns that do not fit an index together share what the others leave of it.
 static int64_t key_length(const Schema *schema, const Field *field) {
-    int64_t share = INDEX_BYTES / (int64_t)schema->key_count, left = INDEX_BYTES, large = 0,
+    int64_t share = INDEX_BYTES / (int64_t)MAX(schema->key_count, 1), left = INDEX_BYTES, large = 0,
             all = 0;
     for (size_t i = 0; i < schema->key_count; i++) {
         const Field *part = &schema->fields[schema->key[i]];

@@ -6,11 +6,13 @@
 #define OF_TABLE "WHERE table_schema = DATABASE() AND table_name = %q"
 
 void myt_column_read_type(MyTargetColumn *column, const char *type) {
-    g_autoptr(json_t) json = json_pack("{ss so}", "name", "", "type", json_text(type));
+    g_autoptr(json_t) json =
+        json_pack("{ss ss so}", "name", "", "charset", "utf8mb3", "type", json_text(type));
     g_auto(MyColumn) parsed = my_column_parse(json);
     column->kind = parsed.kind;
     column->type = parsed.type;
     column->size = parsed.size;
+    column->labels = g_steal_pointer(&parsed.labels);
 }
 
 // Even utf8mb4_bin takes 'a' for 'a '.
@@ -99,6 +101,7 @@ void myt_layout_clear(MyLayout *layout) {
         g_free(layout->columns[i].name);
         g_free(layout->columns[i].type_text);
         g_free(layout->columns[i].definition);
+        g_clear_pointer(&layout->columns[i].labels, g_ptr_array_unref);
     }
     g_free(layout->table);
     g_free(layout->columns);

@@ -13,8 +13,9 @@ typedef struct {
     char *definition; // the same with its collation
     MyKind kind;
     Type type;
-    unsigned size;   // as in MyColumn
-    uint64_t length; // as in Field
+    unsigned size;     // as in MyColumn
+    uint64_t length;   // as in Field
+    GPtrArray *labels; // as in MyColumn
     bool nullable, generated;
     bool required; // an insert must give it a value
     bool folds;    // distinct text can be equal in it

@@ -13,7 +13,8 @@
 #define SESSION_SETTINGS                                                                           \
     "SET sql_mode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,"                 \
     "NO_ENGINE_SUBSTITUTION', sql_notes = 1, sql_safe_updates = 0, foreign_key_checks = 0, "       \
-    "unique_checks = 1, lock_wait_timeout = 2, wait_timeout = 2147483"
+    "autocommit = 1, time_zone = '+00:00', unique_checks = 1, lock_wait_timeout = 2, "             \
+    "wait_timeout = 2147483"
 
 void myt_put_escaped(Buffer *out, Bytes text) {
     static const uint8_t escapes[256] = {
@@ -71,6 +72,12 @@ bool myt_finds(MyTarget *session, bool *found, Error **err, const char *format, 
 }
 
 bool myt_write_rows(MyTarget *session, const char *sql, Error **err) {
+    // The server would hang up, which looks like a failure that passes.
+    if (strlen(sql) + 1 >= session->longest_statement) {
+        error_set(err, ERROR_FAILED,
+                  "a statement of %zu bytes is over the target's max_allowed_packet", strlen(sql));
+        return HINT(err, "SET GLOBAL max_allowed_packet = 1073741824;");
+    }
     if (!my_execute(session->connection, sql, err) ||
         mysql_warning_count(session->connection->mysql) == 0)
         return !*err;
@@ -113,6 +120,12 @@ bool myt_create_database(MyTarget *session, Error **err) {
            enter_database(session, err);
 }
 
+bool myt_settle(MyTarget *session, Error **err) {
+    return myt_run(session, err, SESSION_SETTINGS) &&
+           myt_run(session, err, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED") &&
+           enter_database(session, err);
+}
+
 static bool set_up(MyTarget *session, Error **err) {
     MyConnection *connection = session->connection;
     session->base.version = connection->base.version;
@@ -120,11 +133,13 @@ static bool set_up(MyTarget *session, Error **err) {
         return FAIL(err, ERROR_CONFIG, "%s is too old for a target, which needs 8.0.19",
                     session->base.version);
 
-    return myt_run(session, err, SESSION_SETTINGS) &&
-           myt_run(session, err, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED") &&
-           myt_finds(session, &session->loads_locally, err,
-                     "SELECT 1 FROM DUAL WHERE @@local_infile") &&
-           enter_database(session, err);
+    g_auto(GStrv) facts =
+        my_query_row(connection, "SELECT @@local_infile + 0, @@max_allowed_packet", err);
+    if (!facts)
+        return false;
+    session->loads_locally = *facts[0] == '1';
+    session->longest_statement = g_ascii_strtoull(facts[1], NULL, 10);
+    return myt_settle(session, err);
 }
 
 Target *myt_open(const Endpoint *endpoint, Stop *stop, Error **err) {
@@ -144,6 +159,7 @@ Target *myt_open(const Endpoint *endpoint, Stop *stop, Error **err) {
 void myt_close(Target *target) {
     MyTarget *session = (MyTarget *)target;
     g_clear_pointer(&session->connection, my_close);
+    g_free(session->saving_job);
     g_free(target->identity);
     g_free(session);
 }

@@ -12,14 +12,17 @@ typedef struct {
     Endpoint endpoint; // without the database, which may be missing
     const char *database;
     bool has_database;
+    uint64_t longest_statement;
     bool loads_locally;  // the server allows LOAD DATA LOCAL
     bool in_transaction; // since myt_begin
-    bool holds_saves;    // the lock that a save takes, until that transaction ends
+    char *saving_job;    // whose lock on saves is held, until that transaction ends; or NULL
 
 } MyTarget;
 
 Target *myt_open(const Endpoint *endpoint, Stop *stop, Error **err);
 void myt_close(Target *target);
+// Puts the settings and the database back as they were when the connection opened.
+bool myt_settle(MyTarget *session, Error **err);
 bool myt_create_database(MyTarget *session, Error **err);
 
 // As sql_format, without %t.

@@ -60,8 +60,7 @@ bool myt_state_load(Target *target, const char *job, GHashTable *items, Error **
     MyTarget *session = (MyTarget *)target;
     if (!session->has_database)
         return true;
-    if (!myt_hold(session, "saves", STATE_TABLE, err) ||
-        !myt_release(session, "saves", STATE_TABLE, err))
+    if (!myt_hold(session, "saves", job, err) || !myt_release(session, "saves", job, err))
         return false;
     g_autoptr(MYSQL_RES) result =
         myt_query(session, err, "SELECT item, value FROM " STATE_TABLE " WHERE job = %q", job);
@@ -73,10 +72,10 @@ bool myt_state_load(Target *target, const char *job, GHashTable *items, Error **
 }
 
 static bool release_saves(MyTarget *session, Error **err) {
-    if (!session->holds_saves || session->in_transaction)
+    if (!session->saving_job || session->in_transaction)
         return true;
-    session->holds_saves = false;
-    return myt_release(session, "saves", STATE_TABLE, err);
+    g_autofree char *job = g_steal_pointer(&session->saving_job);
+    return myt_release(session, "saves", job, err);
 }
 
 // A save that a later one has overtaken fails, and takes its round's changes with it.
@@ -93,15 +92,16 @@ bool myt_state_save(Target *target, const char *job, uint32_t run, uint32_t sequ
             myt_sql("%s(%q, %q, %q, %s)", rows->len ? ", " : "", job, item, value, version);
         g_string_append(rows, row);
     }
+    g_string_prepend(rows, "REPLACE INTO " STATE_TABLE " VALUES ");
     bool overtaken;
-    session->holds_saves = session->holds_saves || myt_hold(session, "saves", STATE_TABLE, err);
-    return session->holds_saves &&
+    if (!session->saving_job && myt_hold(session, "saves", job, err))
+        session->saving_job = g_strdup(job);
+    return session->saving_job &&
            myt_finds(session, &overtaken, err,
                      "SELECT 1 FROM " STATE_TABLE " WHERE job = %q AND version > %s LIMIT 1", job,
                      version) &&
            (!overtaken || FAIL(err, ERROR_FAILED, "a later run has saved it")) &&
-           myt_run(session, err, "REPLACE INTO " STATE_TABLE " VALUES %s", rows->str) &&
-           release_saves(session, err);
+           myt_write_rows(session, rows->str, err) && release_saves(session, err);
 }
 
 bool myt_begin(Target *target, Error **err) {

@@ -114,7 +114,11 @@ bool myt_columns(Target *target, const char *name, GPtrArray *names, Error **err
 }
 
 bool myt_execute(Target *target, const char *sql, Error **err) {
-    return myt_run((MyTarget *)target, err, "%s", sql);
+    MyTarget *session = (MyTarget *)target;
+    return myt_run(session, err,
+                   "SET foreign_key_checks = @@global.foreign_key_checks, lock_wait_timeout = "
+                   "DEFAULT, sql_mode = DEFAULT") &&
+           myt_run(session, err, "%s", sql) && myt_settle(session, err);
 }
 
 bool myt_drop(Target *target, const char *name, Error **err) {

@@ -41,13 +41,27 @@ static char *load_sql(const MyWriter *writer) {
                    decoded->str);
 }
 
+// Should the table gain a unique index, a row of another key could be hit. Its NULL then fails.
+static char *assignments(const MyWriter *writer, bool mariadb) {
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < writer->schema->field_count; i++) {
+        const char *name = writer->layout.of_field[i]->name;
+        g_autofree char *given = myt_sql(mariadb ? "VALUES(%n)" : "_tailrace_row.%n", name);
+        g_autofree char *one = schema_in_key(writer->schema, i)
+                                   ? myt_sql("%n = IF(%n.%n = %s, %s, NULL)", name,
+                                             writer->layout.table, name, given, given)
+                                   : myt_sql("%n = %s", name, given);
+        g_string_append_printf(list, "%s%s", i ? ", " : "", one);
+    }
+    return g_string_free(list, false);
+}
+
 static void compose(MyWriter *writer) {
     const MyLayout *layout = &writer->layout;
     bool mariadb = writer->session->connection->mariadb;
     g_autofree char *names = myt_for_fields(layout, "?", ", "),
                     *key = myt_for_key(layout, "?", ", ");
-    g_autofree char *changes =
-        myt_for_fields(layout, mariadb ? "? = VALUES(?)" : "? = _tailrace_row.?", ", ");
+    g_autofree char *changes = assignments(writer, mariadb);
     writer->load = load_sql(writer);
     writer->insert = myt_sql("%s INTO %n (%s%s) VALUES ",
                              writer->parks || writer->base.idempotent ? "REPLACE" : "INSERT",
@@ -87,7 +101,7 @@ Writer *myt_writer_open(Target *target, const Destination *destination, Error **
         return NULL;
     for (size_t i = 0; i < schema->field_count; i++) {
         const MyTargetColumn *column = writer->layout.of_field[i];
-        if (!myt_converter_init(&writer->converters[i], schema->fields[i].type, column)) {
+        if (!myt_converter_init(&writer->converters[i], &schema->fields[i], column)) {
             error_set(err, ERROR_SCHEMA, "the target's column %s is %s, which cannot hold %s",
                       column->name, column->type_text, schema->fields[i].source_type);
             return NULL;
