@@ -1,12 +1,15 @@
 """Every source's values arrive exact in MySQL and MariaDB, or fall under `unfit`."""
 
-from datetime import datetime
-from decimal import Decimal
+import re
+from types import SimpleNamespace
 
 import pytest
 
 from tests.e2e import test_column_types as mysql_types
+from tests.e2e import test_oracle_types as oracle_types
+from tests.e2e.mysql_route import foreign_differences
 from tests.e2e.route import by_table
+from tests.e2e.test_clickhouse_source import SCALARS, fill_with_types
 from tests.e2e.test_sample_databases import sample_database  # noqa: F401
 
 pytestmark = [pytest.mark.into_mysql, pytest.mark.sources("mariadb", "mysql9")]
@@ -118,32 +121,50 @@ def test_a_servers_warning_is_an_error(route, local):
     assert route.rows() == []
 
 
+def fitting(literal):
+    """MySQL has no NaN or infinity, six digits for a second and thirty for a fraction."""
+    literal = re.sub(r"-?BINARY_\w+|^nan$|^-inf$|^1/3$|^1e-40$|^-0\.$", "1e-30", literal)
+    return re.sub(r"(:\d\d\.\d{6})\d+", r"\1", literal).replace("unhex('FFFE')", "'a '")
+
+
 @pytest.mark.parametrize("way", ["through_copy", "through_log"])
-def test_oracles_rows_arrive(kind, oracle, way):
-    oracle.create(
-        """CREATE TABLE t (id NUMBER(9) PRIMARY KEY, n NUMBER, at TIMESTAMP(6) WITH TIME ZONE,
-               name VARCHAR2(9), raw_bytes RAW(4), body CLOB, span INTERVAL YEAR TO MONTH)"""
-    )
-
+def test_oracles_types_arrive_exact(kind, oracle, way):
     def fill():
-        for key in (1, 2, 3):
-            oracle.source.run(
-                f"""INSERT INTO t VALUES ({key}, 12345678901234567890.0123456789,
-                    TIMESTAMP '2024-01-01 10:00:00.000001 +02:00', 'é', HEXTORAW('00FF'), 'text',
-                    INTERVAL '1-2' YEAR TO MONTH)"""
-            )
-        oracle.source.run("DELETE FROM t WHERE id = 3")
-        oracle.source.run("UPDATE t SET id = id + 1")
+        for table, types in oracle_types.FAMILIES.items():
+            for row in range(max(map(len, types.values()))):
+                cells = (fitting([*values, *["NULL"] * 9][row]) for _, *values in types.values())
+                oracle.source.run(f"INSERT INTO {table} VALUES ({row}, NULL, {', '.join(cells)})")
+            oracle.source.run(f"UPDATE {table} SET touched = 'y' WHERE id < 2")
+            oracle.source.run(f"UPDATE {table} SET id = id + 1")
 
+    oracle_types.create_tables(oracle)
     getattr(oracle, way)(fill)
-    moment = datetime.fromisoformat("2024-01-01 08:00:00.000001")
-    rest = Decimal("12345678901234567890.0123456789"), moment, "é", b"\0\xff", "text", "P1Y2M"
-    assert oracle.rows() == [(2, *rest), (3, *rest)]
+    for table in oracle_types.FAMILIES:
+        intervals = ("c6", "c7") if table == "times" else ()
+        assert foreign_differences(oracle.source, oracle.target, table.upper(), intervals) == ""
+    assert oracle.rows("id, c6, c7", "times")[:2] == [
+        (1, "P12Y3M", "P5DT4H3M2.123456S"),
+        (2, "P-3Y-6M", "P0DT0H0M-0.5S"),
+    ]
 
 
-def test_clickhouses_rows_arrive(route, shared_clickhouse, stack):
+@pytest.fixture
+def from_clickhouse(route, shared_clickhouse, stack):
     source = shared_clickhouse.client.using(route.source.database).recreate()
     stack.callback(source.drop)
+    route.source_url = source.url()
+    return source
+
+
+def test_clickhouses_scalars_arrive_exact(route, from_clickhouse):
+    scalars = {name: list(map(fitting, map(str, three))) for name, three in SCALARS.items()}
+    fill_with_types(SimpleNamespace(source=from_clickhouse), "t", scalars)
+    route.copy()
+    assert foreign_differences(from_clickhouse, route.target, "t") == ""
+
+
+def test_clickhouses_keys_arrays_and_widest_numbers_arrive(route, from_clickhouse):
+    source = from_clickhouse
     source.run(
         """CREATE TABLE t (k String, big UInt256, wide Int128, flag Bool, list Array(Int8),
                id UUID, fine Decimal(76, 40)) ENGINE = MergeTree ORDER BY k"""
@@ -153,7 +174,7 @@ def test_clickhouses_rows_arrive(route, shared_clickhouse, stack):
         f"""INSERT INTO t VALUES ('a', {2**256 - 1}, {-(2**127)}, true, [1, 2], '{uuid}', 0.5),
                                  ('a ', 0, 0, false, [], '{uuid}', 0)"""
     )
-    route.source_url, route.options = source.url(), {"key": ["k"]}
+    route.options = {"key": ["k"]}
     route.copy()
     first, second = route.rows()
     assert first == ("a", str(2**256 - 1), -(2**127), 1, "[1,2]", uuid, "0.5" + "0" * 39)

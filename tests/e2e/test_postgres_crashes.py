@@ -125,3 +125,16 @@ def test_kill_9_between_building_the_key_and_saving_that_loses_nothing(route, ve
     route.target.run("DROP FUNCTION hold CASCADE")
     run(*FLAGS)
     route.assert_equal()
+
+
+def test_a_killed_copy_into_the_users_ddl_starts_afresh(route):
+    """Its table has the key from the start, and would refuse a range that was read again."""
+    route.create_padded_table(8000)
+    create = "CREATE TABLE {table} (id integer PRIMARY KEY, v integer, pad text)"
+    route.options = {"tables": [{"name": "t", "create": create}]}
+    line = route.relay_source(bytes_per_second=300_000)
+    with route.start("sync", *FLAGS) as doomed:
+        route.wait(doomed, "ranges to be saved", lambda: route.states("rows_copied").get("t"))
+    line.reply_bytes_per_second = None
+    assert "its copy was interrupted" in route.catch_up(*FLAGS).stderr
+    route.assert_equal()

@@ -219,3 +219,20 @@ def test_oracles_changes_arrive_with_keys_that_shift_and_lobs_that_stay(oracle):
     ):
         oracle.through_log(changes)
         oracle.assert_equal()
+
+
+def test_a_statement_inside_a_transaction_does_not_part_it(route):
+    for table in ("a", "b", "c"):
+        route.source.run(f"CREATE TABLE {table} (id INT PRIMARY KEY)")
+        route.target.run(
+            f"CREATE TABLE {table} (id int PRIMARY KEY, tx int8 DEFAULT txid_current())"
+        )
+    route.source.run("INSERT INTO b VALUES (1); SET binlog_format = MIXED")
+    route.through_log(
+        """BEGIN; INSERT INTO a SELECT LENGTH(UUID()); UPDATE b SET id = 2;
+           INSERT INTO c SELECT LENGTH(UUID()); COMMIT""",
+        may_rebuild=True,
+    )
+    route.assert_equal()
+    assert route.states("generation") == {"a": 1, "b": 2, "c": 1}
+    assert route.target.value("SELECT a.tx = c.tx FROM a, c")

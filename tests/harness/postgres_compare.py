@@ -137,6 +137,17 @@ def _from_clickhouse(source: ClickHouse, table: str, types: dict[str, str]) -> I
     return clickhouse_cells(source, table, selected)
 
 
+def source_cells(
+    source: MySQL | Oracle | ClickHouse, table: str, types: dict[str, str]
+) -> Iterator[Cells]:
+    """These columns of each row, as their own server spells them."""
+    if isinstance(source, MySQL):
+        return _from_mysql(source, table, types)
+    if isinstance(source, Oracle):
+        return _from_oracle(source, table, types)
+    return _from_clickhouse(source, table, types)
+
+
 def _counted(rows: Iterable[Cells], readings: Iterable[_Reading]) -> Counter[Row]:
     parsers = [reading.parse for reading in readings]
     return Counter(
@@ -169,12 +180,6 @@ def differences(
     readings = {name: _reading(target_types[name]) for name in map(land, types)}
     selected = ", ".join(how.sql.format(postgres.quote_name(n)) for n, how in readings.items())
     copies = target.rows(f"SELECT {selected} FROM {postgres.quote_name(target_table)}")
-    if isinstance(source, MySQL):
-        originals = _from_mysql(source, table, types)
-    elif isinstance(source, Oracle):
-        originals = _from_oracle(source, table, types)
-    else:
-        originals = _from_clickhouse(source, table, types)
-    wanted = _counted(originals, readings.values())
+    wanted = _counted(source_cells(source, table, types), readings.values())
     found = _counted((list(map(_text, cells)) for cells in copies), readings.values())
     return describe_difference(table, list(types), wanted, found)
