@@ -140,12 +140,12 @@ static json_t *type_to_json(Type type) {
 static json_t *field_to_json(const Field *field) {
     json_t *json = type_to_json(field->type);
     json_t *element = field->type.kind == TYPE_ARRAY ? type_to_json(field->element) : NULL;
-    json_object_update_new(json,
-                           json_pack("{si ss sb ss ss* so* ss* sI ss*}", "id", field->id, "name",
-                                     field->name, "nullable", field->nullable, "source_type",
-                                     field->source_type, "target_type", field->target_type,
-                                     "element", element, "dialect", field->dialect, "length",
-                                     (json_int_t)field->length, "comment", field->comment));
+    json_object_update_new(
+        json,
+        json_pack("{si ss sb ss ss* so* ss* so* ss*}", "id", field->id, "name", field->name,
+                  "nullable", field->nullable, "source_type", field->source_type, "target_type",
+                  field->target_type, "element", element, "dialect", field->dialect, "length",
+                  field->length ? json_integer(field->length) : NULL, "comment", field->comment));
     return json;
 }
 
