@@ -16,6 +16,11 @@ typedef enum {
 // An update is two rows: OP_BEFORE, then OP_UPDATE.
 typedef enum { OP_READ, OP_INSERT, OP_BEFORE, OP_UPDATE, OP_DELETE } Op;
 
+// Sets of them, as a row target's writer picks rows.
+#define OP_BIT(op) (1U << (op))
+#define NEW_ROW_OPS (OP_BIT(OP_READ) | OP_BIT(OP_INSERT) | OP_BIT(OP_UPDATE))
+#define EVERY_OP (NEW_ROW_OPS | OP_BIT(OP_DELETE))
+
 typedef struct {
     uint8_t *cells; // a Cell for each row
     // A value for each row, zero where there is none. For values of varying size: a uint64 offset

@@ -1,6 +1,5 @@
 """Strategies, logs and crashes with MySQL or MariaDB as the target."""
 
-import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,8 +7,8 @@ import pytest
 
 from tests.e2e.mysql_route import MySQLTarget
 from tests.e2e.route import by_table
-from tests.e2e.test_crashes import FLAGS, counter, kill_during_the_copy, wait_for_commits
-from tests.e2e.test_postgres_crashes import TOTALS, AuditedWorkload
+from tests.e2e.test_crashes import FLAGS, counter
+from tests.e2e.test_postgres_crashes import check_kills_part_no_transaction
 from tests.e2e.workload import Workload
 
 pytestmark = [pytest.mark.into_mysql, pytest.mark.sources("mariadb", "mysql9")]
@@ -186,31 +185,8 @@ def test_a_sync_follows_ddl_and_holds_its_job(route, table):
 
 
 def test_kill_9_loses_nothing_and_never_shows_half_a_transaction(route):
-    moments, seen = random.Random(5), []
     route.set_global("local_infile", 1)
-
-    def look():
-        seen.extend(route.target.rows(TOTALS))
-        return seen[-1][0]
-
-    with AuditedWorkload(route, seed=5) as workload:
-        kill_during_the_copy(route, moments)
-        with route.follow(*FLAGS) as sync:
-            level = route.source.value("SELECT v FROM counter")
-            route.wait(sync, "the log to pass the copy", lambda: counter(route) > level)
-        generations = route.states("generation")
-        for _ in range(6):
-            with route.start("sync", *FLAGS) as sync:
-                goal = look() + moments.randrange(1, 40)
-                route.wait(sync, "more transactions", lambda at=goal: look() >= at)
-                wait_for_commits(workload, moments.randrange(4))
-            look()
-    route.catch_up(*FLAGS)
-    route.assert_equal()
-    assert set(seen) <= workload.totals
-    assert seen == sorted(seen)
-    assert route.states("generation") == generations
-    assert tables(route) == sorted(route.source.tables())
+    check_kills_part_no_transaction(route)
 
 
 def test_the_documented_grants_are_enough(route, table):

@@ -24,7 +24,7 @@ class AuditedWorkload(Workload):
         self.totals.update(self._session.rows(TOTALS))
 
 
-def test_kill_9_loses_nothing_and_never_shows_half_a_transaction(route):
+def check_kills_part_no_transaction(route):
     moments, seen = random.Random(5), []
 
     def look():
@@ -51,6 +51,10 @@ def test_kill_9_loses_nothing_and_never_shows_half_a_transaction(route):
     assert seen == sorted(seen)
     assert route.states("generation") == generations
     assert set(route.target.tables()) == {"_tailrace_state", *route.source.tables()}
+
+
+def test_kill_9_loses_nothing_and_never_shows_half_a_transaction(route):
+    check_kills_part_no_transaction(route)
 
 
 def test_restarts_of_postgresql_lose_nothing(make_route, stack):

@@ -2,8 +2,6 @@
 #include "connectors/postgres/target.h"
 #include "model/own_table.h"
 
-#define FINEST_SCALE 6
-
 bool pg_check(Target *target, Findings *findings, Error **err) {
     PgConnection *connection = (PgConnection *)target;
     const char *user = PQuser(connection->handle), *schema = connection->schema;
@@ -63,7 +61,7 @@ static bool assess_new_column(PgConnection *connection, const Field *field, Find
                                      "the name of column %s is over PostgreSQL's limit of %d bytes",
                                      field->name, PG_LONGEST_NAME),
                         "Leave it out with `exclude_columns`, or rename it in a `query`");
-    if (!field->target_type && type_has_date(field->type) && field->type.scale > FINEST_SCALE)
+    if (!field->target_type && type_has_date(field->type) && field->type.scale > PG_FINEST_SCALE)
         finding_set_fix(
             findings_add(findings, FINDING_NOTE, "%s can hold only microseconds here", field->name),
             "If it has finer times, choose text with `types`, or set `unfit: clamp`");

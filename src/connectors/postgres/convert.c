@@ -2,7 +2,6 @@
 
 #include "model/value.h"
 
-#define FINEST_SCALE 6
 #define MICROSECONDS_PER_DAY ((int64_t)SECONDS_PER_DAY * 1000000)
 #define EPOCH_DAYS 10957 // of 2000-01-01, from which the server counts
 #define MODIFIER_HEADER 4
@@ -27,7 +26,7 @@ static char *default_type(Type type) {
         return g_strdup_printf("numeric(%d,%d)", type.precision, type.scale);
     if (type.kind == TYPE_DATETIME || type.kind == TYPE_TIMESTAMP)
         return g_strdup_printf("%s(%d)", type.kind == TYPE_DATETIME ? "timestamp" : "timestamptz",
-                               MIN(type.scale, FINEST_SCALE));
+                               MIN(type.scale, PG_FINEST_SCALE));
     return g_strdup(plain[type.kind] ? plain[type.kind] : "text");
 }
 
@@ -67,17 +66,17 @@ static Fit take_microseconds(const PgConverter *converter, const Column *column,
     Type from = converter->from;
     if (G_UNLIKELY(column->cells[row] == CELL_ODD_DATE))
         return FIT_NONE;
-    int scale = converter->scale < 0 ? FINEST_SCALE : converter->scale;
+    int scale = converter->scale < 0 ? PG_FINEST_SCALE : converter->scale;
     if (from.kind == TYPE_DATE || from.scale <= scale) {
         *microseconds = column_number(column, row, from) *
                         (from.kind == TYPE_DATE ? MICROSECONDS_PER_DAY
-                                                : powers_of_ten[FINEST_SCALE - from.scale]);
+                                                : powers_of_ten[PG_FINEST_SCALE - from.scale]);
         return FIT_EXACT;
     }
     __int128 ticks = column_ticks(column, row, from),
              rest = ticks % powers_of_ten[from.scale - scale];
     *microseconds = (int64_t)(ticks / powers_of_ten[from.scale - scale] - (rest < 0)) *
-                    powers_of_ten[FINEST_SCALE - scale];
+                    powers_of_ten[PG_FINEST_SCALE - scale];
     return rest ? FIT_NEAREST : FIT_EXACT;
 }
 
@@ -156,7 +155,7 @@ static void read_modifier(PgConverter *converter, ModifierKind kind, int modifie
     if (kind == HAS_LENGTH)
         converter->precision = modifier - MODIFIER_HEADER;
     if (kind == HAS_SCALE) // an interval's fields come above its scale
-        converter->scale = MIN(modifier & 0xFFFF, FINEST_SCALE);
+        converter->scale = MIN(modifier & 0xFFFF, PG_FINEST_SCALE);
     if (kind == HAS_PRECISION) {
         converter->precision = (modifier - MODIFIER_HEADER) >> 16;
         converter->scale = (modifier - MODIFIER_HEADER) & 0x7FF;
@@ -171,7 +170,7 @@ static bool keeps_fractions(Type element, PgType to) {
         PgConverter limits = {0};
         read_modifier(&limits, forms[i].modifier, to.modifier);
         int needed =
-            forms[i].modifier == HAS_SCALE ? MIN(element.scale, FINEST_SCALE) : element.scale;
+            forms[i].modifier == HAS_SCALE ? MIN(element.scale, PG_FINEST_SCALE) : element.scale;
         return element.width && element.kind != TYPE_FLOAT && needed <= limits.scale;
     }
     return true;
@@ -200,7 +199,7 @@ bool pg_converter_init(PgConverter *converter, const Field *field, PgType to) {
             converter->array_oid = forms[i].array_oid;
         }
         // A negative scale reads as a large one here.
-        return converter->scale <= MAX(converter->precision, FINEST_SCALE) &&
+        return converter->scale <= MAX(converter->precision, PG_FINEST_SCALE) &&
                (converter->convert != to_boolean || field->type.width <= sizeof(int64_t));
     }
     return !listed && keeps_fractions(field->element, to);

@@ -4,6 +4,8 @@
 
 #include "model/unfit.h"
 
+#define PG_FINEST_SCALE 6 // of a second
+
 // The type that a column gets when the job makes it.
 char *pg_type_for_field(const Field *field);
 

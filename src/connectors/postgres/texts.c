@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "connectors/postgres/convert.h"
 
-#define FINEST_SCALE 6
 #define JSONB_VERSION 1
 
 static bool is_sound(Bytes text, bool may_be_any_bytes) {
@@ -73,7 +72,7 @@ Fit pg_to_iso_interval(PgConverter *converter, const Column *column, size_t row,
     size_t start = out->size;
     Bytes text = column_value(column, row);
     buffer_append(out, text.data, text.size);
-    return cut_fraction(out, start, converter->scale < 0 ? FINEST_SCALE : converter->scale);
+    return cut_fraction(out, start, converter->scale < 0 ? PG_FINEST_SCALE : converter->scale);
 }
 
 static Fit put_element(PgConverter *converter, Buffer *out) {
@@ -86,7 +85,7 @@ static Fit put_element(PgConverter *converter, Buffer *out) {
     } else {
         fit = put_sound(&text, buffer_bytes(&converter->text), true);
     }
-    if (type_has_date(type) && text.size && cut_fraction(&text, 0, FINEST_SCALE) != FIT_EXACT)
+    if (type_has_date(type) && text.size && cut_fraction(&text, 0, PG_FINEST_SCALE) != FIT_EXACT)
         fit = FIT_NEAREST;
     buffer_put_byte(out, '"');
     for (size_t i = 0; i < text.size; i++) {

@@ -3,9 +3,6 @@
 #include "connectors/postgres/target.h"
 
 #define NULL_LENGTH UINT32_MAX
-#define OP_BIT(op) (1U << (op))
-#define ROWS (OP_BIT(OP_READ) | OP_BIT(OP_INSERT) | OP_BIT(OP_UPDATE))
-#define EVERY_OP (ROWS | OP_BIT(OP_DELETE))
 
 enum { BOOL_OID = 16, BOOL_ARRAY_OID = 1000, BIGINT_OID = 20, BIGINT_ARRAY_OID = 1016 };
 
@@ -284,8 +281,8 @@ static const struct {
     unsigned reinserted, upserted, inserted;
 } ways[] = {
     {0, OP_BIT(OP_UPDATE), OP_BIT(OP_INSERT)},
-    {0, ROWS, 0},
-    {ROWS, ROWS, 0},
+    {0, NEW_ROW_OPS, 0},
+    {NEW_ROW_OPS, NEW_ROW_OPS, 0},
 };
 
 static EncodeResult apply_in_way(PgWriter *writer, size_t way, Error **err) {
@@ -338,7 +335,7 @@ bool pg_write(Writer *base, const Batch *batch, Error **err) {
         writer->encoding = writer->start;
         result = writer->applies ? apply(writer, err)
                  : writer->parks ? send_arrays(writer, park_sql, EVERY_OP, err)
-                                 : insert_rows(writer, ROWS, err);
+                                 : insert_rows(writer, NEW_ROW_OPS, err);
         if (result == ENCODE_FAILED || (result == ENCODE_NEEDS_NULL && !allow_null(writer, err)))
             return false;
     }

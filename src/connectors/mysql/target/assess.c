@@ -1,5 +1,4 @@
 // Checks before a run: the server, and whether each table can take its source's rows.
-#include "base/text.h"
 #include "connectors/mysql/target/convert.h"
 #include "connectors/mysql/target/target.h"
 #include "model/own_table.h"

@@ -3,9 +3,6 @@
 #include "connectors/mysql/target/convert.h"
 #include "connectors/mysql/target/target.h"
 
-#define OP_BIT(op) (1U << (op))
-#define ROWS (OP_BIT(OP_READ) | OP_BIT(OP_INSERT) | OP_BIT(OP_UPDATE))
-#define EVERY_OP (ROWS | OP_BIT(OP_DELETE))
 #define STATEMENT_BYTES MIB // far below any usual max_allowed_packet
 // With a longer list, the optimizer may give up on the index.
 #define KEYS_PER_DELETE 500
@@ -213,17 +210,18 @@ static bool send_statements(MyWriter *writer, unsigned ops, bool deletes, Error 
 // Where unique values may change places, all the old rows go before the first new one comes.
 static bool apply(MyWriter *writer, Error **err) {
     unsigned deleted = myt_can_upsert(&writer->layout) ? OP_BIT(OP_DELETE) : EVERY_OP;
-    return send_statements(writer, deleted, true, err) && send_statements(writer, ROWS, false, err);
+    return send_statements(writer, deleted, true, err) &&
+           send_statements(writer, NEW_ROW_OPS, false, err);
 }
 
 bool myt_write(Writer *base, const Batch *batch, Error **err) {
     MyWriter *writer = (MyWriter *)base;
     writer->encoding = (Encoding){batch, writer->encoding.policy, writer->encoding.may_widen};
-    bool written = !batch->rows ||
-                   (writer->applies                  ? apply(writer, err)
-                    : writer->parks                  ? send_statements(writer, EVERY_OP, false, err)
-                    : writer->session->loads_locally ? load_rows(writer, err)
-                                                     : send_statements(writer, ROWS, false, err));
+    bool written = !batch->rows || (writer->applies ? apply(writer, err)
+                                    : writer->parks ? send_statements(writer, EVERY_OP, false, err)
+                                    : writer->session->loads_locally
+                                        ? load_rows(writer, err)
+                                        : send_statements(writer, NEW_ROW_OPS, false, err));
     base->unfit += writer->encoding.unfit;
     base->zero_dates += writer->encoding.zero_dates;
     return written;
